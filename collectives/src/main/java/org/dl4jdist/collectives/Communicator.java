@@ -1,6 +1,7 @@
 package org.dl4jdist.collectives;
 
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * One rank's handle on a group of ranks.
@@ -69,6 +70,20 @@ public interface Communicator extends AutoCloseable {
    * @throws UnsupportedOperationException if the backend cannot tell
    */
   long bytesSent();
+
+  /**
+   * Offers a fact about this rank, such as its training step, to {@code dl4j-dist status}. The
+   * supplier is asked on another thread, and must not block. A backend may ignore it.
+   */
+  default void publish(String name, Supplier<?> value) {}
+
+  /**
+   * Runs a task when the JVM shuts down, as on SIGTERM, while calls still work. A backend that is not
+   * told of a shutdown runs it from a hook of its own.
+   */
+  default void beforeExit(Runnable task) {
+    Runtime.getRuntime().addShutdownHook(new Thread(task, "dl4j-dist-exit"));
+  }
 
   /** Fails the whole job: every rank's calls throw, naming this rank and the cause. */
   void abort(Throwable cause);
