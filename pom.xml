@@ -86,6 +86,30 @@
           </exclusion>
         </exclusions>
       </dependency>
+      <!-- StatsListener, without a gigabyte of image, HDF5 and database natives for every platform. -->
+      <dependency>
+        <groupId>org.deeplearning4j</groupId>
+        <artifactId>deeplearning4j-ui-model</artifactId>
+        <version>${dl4j.version}</version>
+        <exclusions>
+          <exclusion>
+            <groupId>org.datavec</groupId>
+            <artifactId>datavec-data-image</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>org.deeplearning4j</groupId>
+            <artifactId>deeplearning4j-modelimport</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>org.mapdb</groupId>
+            <artifactId>mapdb</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>org.xerial</groupId>
+            <artifactId>sqlite-jdbc</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
@@ -102,7 +126,7 @@
     </dependency>
     <dependency>
       <groupId>org.junit.platform</groupId>
-      <artifactId>junit-platform-launcher</artifactId>
+      <artifactId>junit-platform-console</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -164,6 +188,34 @@
             </goals>
             <configuration>
               <skip>false</skip>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <!-- For bin/dl4j-dist. -->
+          <execution>
+            <id>runtime-classpath</id>
+            <phase>package</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <includeScope>runtime</includeScope>
+              <outputFile>${project.build.directory}/classpath.txt</outputFile>
+            </configuration>
+          </execution>
+          <!-- For the tagged tests, which .ci/parts run without Maven. -->
+          <execution>
+            <id>test-classpath</id>
+            <phase>package</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <outputFile>${project.build.directory}/test-classpath.txt</outputFile>
             </configuration>
           </execution>
         </executions>

@@ -57,7 +57,6 @@
     <dependency>
       <groupId>org.deeplearning4j</groupId>
       <artifactId>deeplearning4j-ui-model</artifactId>
-      <version>${dl4j.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

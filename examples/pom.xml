@@ -32,7 +32,6 @@
     <dependency>
       <groupId>org.deeplearning4j</groupId>
       <artifactId>deeplearning4j-ui-model</artifactId>
-      <version>${dl4j.version}</version>
       <scope>runtime</scope>
     </dependency>
     <dependency>
