@@ -13,7 +13,7 @@ record Vocabulary(List<String> ours, List<String> lacking) {
   static final Vocabulary ALGORITHMS =
       new Vocabulary(
           List.of(
-              "Ring", "Tree", "HalvingDoubling", "OneShot", "Bruck", "Pairwise", "Hierarchical"),
+              "Ring", "Tree", "HalvingDoubling", "RecursiveDoubling", "OneShot", "TwoShot", "Bruck", "Pairwise", "Hierarchical"),
           List.of("CollNet", "CollNetDirect", "CollNetChain", "NVLS", "NVLSTree", "PAT"));
 
   static final Vocabulary PROTOCOLS = new Vocabulary(List.of("Simple", "LL"), List.of("LL128"));
