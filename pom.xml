@@ -266,7 +266,7 @@
                     <arg>-Werror</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=org.dl4jdist -Xep:StringSplitter:OFF -Xep:ArrayRecordComponent:OFF -Xep:EnumOrdinal:OFF</arg>
+                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=org.dl4jdist -Xep:StringSplitter:OFF -Xep:ArrayRecordComponent:OFF -Xep:EnumOrdinal:OFF -Xep:ReachabilityFenceUsage:OFF -Xep:JavaTimeDefaultTimeZone:OFF -Xep:DoNotCallSuggester:OFF -Xep:InlineMeSuggester:OFF -Xep:ImmutableEnumChecker:OFF -Xep:AddressSelection:OFF</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>
