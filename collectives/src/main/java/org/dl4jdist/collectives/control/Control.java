@@ -38,7 +38,7 @@ public interface Control extends AutoCloseable {
    * @throws DistributedException if a rank is missing, dies, or does not fit the others
    */
   static Control join(Settings settings, Map<String, byte[]> card) {
-    throw new DistributedException("No coordinator for " + settings + card.keySet());
+    return Joining.join(settings, card, Application.RELEASE);
   }
 
   /** Returns the settings that this rank joined with. */
@@ -72,7 +72,7 @@ public interface Control extends AutoCloseable {
   /** Sets the handler of a topic. Messages that came earlier are kept, and delivered first. */
   void onMessage(String topic, Handler handler);
 
-  /** Returns the job's TCP store. */
+  /** Returns the job's TCP store, which lives as long as rank 0 is in the job. */
   Store store();
 
   /**
@@ -124,7 +124,7 @@ public interface Control extends AutoCloseable {
   /** Asks every rank for its published facts, and gives them {@code wait} to answer. */
   CompletableFuture<Survey> survey(Duration wait);
 
-  /** Leaves the job, without waiting for the other ranks to do so. */
+  /** Leaves the job and frees its thread and ports. The other ranks may go on without this one. */
   @Override
   void close();
 }

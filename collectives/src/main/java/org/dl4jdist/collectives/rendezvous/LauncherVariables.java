@@ -29,7 +29,7 @@ final class LauncherVariables {
           "WORLD_SIZE",
           "LOCAL_RANK",
           "LOCAL_WORLD_SIZE",
-          agent ? text("TORCHELASTIC_RUN_ID") + "/" + text("TORCHELASTIC_RESTART_COUNT") : "");
+          text("TORCHELASTIC_RUN_ID"));
     }
     if (has("OMPI_COMM_WORLD_RANK")) {
       return place(
