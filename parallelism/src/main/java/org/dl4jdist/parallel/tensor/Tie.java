@@ -1,0 +1,139 @@
+package org.dl4jdist.parallel.tensor;
+
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.deeplearning4j.nn.conf.layers.Layer;
+import org.deeplearning4j.nn.conf.layers.misc.FrozenLayer;
+import org.deeplearning4j.nn.conf.layers.wrapper.BaseWrapperLayer;
+import org.dl4jdist.group.ProcessGroup;
+import org.dl4jdist.layers.VocabParallelEmbedding;
+import org.dl4jdist.layers.VocabParallelOutput;
+import org.dl4jdist.parallel.network.Arena;
+import org.dl4jdist.parallel.network.Unit;
+import org.dl4jdist.parallel.network.UnitGraph;
+import org.dl4jdist.parallel.network.UnitGraph.Node;
+import org.dl4jdist.parallel.shard.Parameter;
+import org.jspecify.annotations.Nullable;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
+
+/**
+ * An embedding's table that output layers use too.
+ *
+ * <p>Each of those units has a copy of its own, since they may be on different stages, and ZeRO-3
+ * lends a unit nothing but its own parameters. The copies start equal. During a step their
+ * gradients collect here; at its end each copy gets the total, so all take the same update.
+ */
+public final class Tie {
+  private final Parameter table;
+  private final boolean trained;
+  private @Nullable INDArray sum;
+  private @Nullable ProcessGroup otherStages;
+  private int localCopies;
+  private int copiesServed;
+
+  private Tie(Node lender) {
+    table = lender.unit().slots().get(0).parameter();
+    trained = lender.layer() instanceof VocabParallelEmbedding;
+  }
+
+  /** Returns the name of each tied output's embedding, having checked that it fits. */
+  static Map<String, String> lenders(UnitGraph graph) {
+    Map<String, String> lenders = new LinkedHashMap<>();
+    for (Node node : graph.nodes()) {
+      if (unwrapped(node) instanceof VocabParallelOutput output && output.getTiedTo() != null) {
+        if (!(node.layer() instanceof VocabParallelOutput)) {
+          throw new IllegalArgumentException(
+              "Layer '" + node.name() + "' is tied, so it cannot be frozen. Freeze its embedding.");
+        }
+        Optional<Node> lender =
+            graph.nodes().stream()
+                .filter(other -> other.name().equals(output.getTiedTo()))
+                .findFirst();
+        output.checkTie(lender.map(Tie::unwrapped).orElse(null));
+        lenders.put(node.name(), lender.orElseThrow().name());
+      }
+    }
+    return lenders;
+  }
+
+  private static @Nullable Layer unwrapped(Node node) {
+    if (node.layer() instanceof FrozenLayer frozen) {
+      return frozen.getLayer();
+    }
+    return node.layer() instanceof BaseWrapperLayer wrapper
+        ? wrapper.getUnderlying()
+        : node.layer();
+  }
+
+  /** Returns the ties of a graph, under the names of all their units. */
+  static Map<String, Tie> byUnit(UnitGraph graph) {
+    Map<String, Tie> ties = new HashMap<>();
+    lenders(graph)
+        .forEach(
+            (borrower, lender) ->
+                ties.put(
+                    borrower, ties.computeIfAbsent(lender, name -> new Tie(graph.node(name)))));
+    return ties;
+  }
+
+  /**
+   * Tells the model's ties where their copies are. With a pipeline, it is a collective of the mesh.
+   *
+   * @param held the units of this rank
+   * @param stages gives the ranks that hold the other stages, or null if there are none
+   */
+  public static void connect(
+      UnitGraph graph, List<Unit> held, @Nullable Supplier<ProcessGroup> stages) {
+    List<Tie> local = tiesOf(held).toList();
+    for (Tie tie : tiesOf(graph.units()).distinct().toList()) {
+      tie.localCopies = Collections.frequency(local, tie);
+      if (stages != null) {
+        ProcessGroup all = stages.get();
+        tie.otherStages = all.split(tie.localCopies > 0 ? 1 : 0, all.rank());
+      }
+    }
+  }
+
+  private static Stream<Tie> tiesOf(List<Unit> units) {
+    return units.stream()
+        .flatMap(unit -> Stream.ofNullable(unit instanceof KernelUnit own ? own.tie() : null))
+        .filter(Tie::isTrained);
+  }
+
+  Parameter table() {
+    return table;
+  }
+
+  /** Returns false if the embedding is frozen; the copies' gradients then stay zero. */
+  boolean isTrained() {
+    return trained;
+  }
+
+  /** Returns where this rank's units add their gradients, in the shape of one copy. */
+  INDArray partialSum(INDArray copy) {
+    if (sum == null) {
+      sum = Arena.outside(() -> Nd4j.create(copy.dataType(), copy.shape(), 'f'));
+    }
+    return sum;
+  }
+
+  /** Adds the sum over all copies to one's gradient. After this rank's last, a new sum begins. */
+  void addTotalTo(INDArray gradient) {
+    INDArray total = partialSum(gradient);
+    if (copiesServed == 0 && otherStages != null) {
+      otherStages.allReduce(total.transpose());
+    }
+    gradient.addi(total);
+    copiesServed = (copiesServed + 1) % localCopies;
+    if (copiesServed == 0) {
+      total.assign(0);
+    }
+  }
+}
