@@ -3,6 +3,7 @@ package org.dl4jdist.collectives.memory;
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Whole pages of host memory that stay where they are until {@link #close}. */
 public final class Region implements AutoCloseable {
@@ -13,6 +14,7 @@ public final class Region implements AutoCloseable {
   private final long bytes;
   private final Runnable release;
   private final AtomicBoolean closed = new AtomicBoolean();
+  private final AtomicInteger holders = new AtomicInteger(1);
 
   Region(long address, long bytes, Runnable release) {
     this.address = address;
@@ -47,10 +49,22 @@ public final class Region implements AutoCloseable {
     return bytes;
   }
 
+  /** Keeps the pages of an open region, even past {@link #close}, until the result has been run. */
+  public Runnable retain() {
+    holders.incrementAndGet();
+    return this::letGo;
+  }
+
   /** Gives the memory back. Closing again does nothing. */
   @Override
   public void close() {
     if (closed.compareAndSet(false, true)) {
+      letGo();
+    }
+  }
+
+  private void letGo() {
+    if (holders.decrementAndGet() == 0) {
       release.run();
     }
   }

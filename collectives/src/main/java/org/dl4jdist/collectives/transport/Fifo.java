@@ -1,6 +1,7 @@
 package org.dl4jdist.collectives.transport;
 
 import org.dl4jdist.collectives.memory.Region;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where the parts of a one-way FIFO lie in memory. Java and GPU kernels follow the same layout, in
@@ -27,8 +28,10 @@ import org.dl4jdist.collectives.memory.Region;
  * @param slots how many slots there are, a power of two
  * @param slotBytes the largest payload, a multiple of 128
  * @param devicePayloads zero, or GPU memory that holds the payloads, {@code slotBytes} apart
+ * @param memory the host memory at {@code address}, or null for an address on a GPU
  */
-public record Fifo(long address, int slots, int slotBytes, long devicePayloads) {
+public record Fifo(
+    long address, int slots, int slotBytes, long devicePayloads, @Nullable Region memory) {
   /** The offset of the payload's size in a slot. */
   public static final int SIZE = 8;
 
@@ -49,7 +52,7 @@ public record Fifo(long address, int slots, int slotBytes, long devicePayloads) 
 
   /** Lays a FIFO out in {@code memory}, payloads included. */
   public static Fifo in(Region memory, FifoShape shape) {
-    return new Fifo(memory.address(), shape.slots(), shape.slotBytes(), 0);
+    return new Fifo(memory.address(), shape.slots(), shape.slotBytes(), 0, memory);
   }
 
   /** Returns the length of the memory at {@link #address}, in whole pages. */
