@@ -17,11 +17,6 @@ public record Lane(long communicator, Use use, int channel) {
     /** Collectives on GPU memory. */
     DEVICE_COLLECTIVES,
     /** Sends and receives on GPU memory. */
-    DEVICE_MESSAGES;
-
-    /** Returns whether a receiver accepts such a connection before it has asked for it. */
-    boolean acceptedUnasked() {
-      return this == HOST_MESSAGES;
-    }
+    DEVICE_MESSAGES
   }
 }

@@ -45,15 +45,19 @@ public final class Sender {
   /**
    * Sends the bytes at {@code address}, without copying them if the transport can. They must then
    * stay unchanged for as long as it {@link #borrows} them.
+   *
+   * @return whether they were lent
    */
-  public void send(long address, int bytes, long signature) {
-    if (connection.canBorrow(address, bytes)) {
+  public boolean send(long address, int bytes, long signature) {
+    boolean lends = connection.canBorrow(address, bytes);
+    if (lends) {
       lentUntil = tail + 1;
       complete(bytes, signature, address);
     } else {
       Memory.copy(address, payload(), bytes);
       complete(bytes, signature, 0);
     }
+    return lends;
   }
 
   /** Returns whether the transport has yet to read any memory that was lent to it. */
