@@ -38,6 +38,9 @@ final class CallRules {
         && (call.peer() < 0 || call.peer() >= ranks)) {
       return "the " + (operation.hasRoot() ? "root" : "peer") + " must be from 0 to " + (ranks - 1);
     }
+    if (((call.input().address() | call.output().address()) & (call.type().bytes() - 1)) != 0) {
+      return "addresses must be multiples of " + call.type().bytes() + ", the size of an element";
+    }
     return call.tag() < 0 ? "a tag cannot be negative" : null;
   }
 

@@ -43,6 +43,11 @@ public interface Connection extends AutoCloseable {
     return false;
   }
 
+  /** Returns whether all that was published here would still arrive if this end closed now. */
+  default boolean isFlushed() {
+    return true;
+  }
+
   /** Frees the FIFO and whatever else this end holds. */
   @Override
   void close();

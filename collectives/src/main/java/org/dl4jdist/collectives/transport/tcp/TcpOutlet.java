@@ -34,6 +34,11 @@ final class TcpOutlet extends TcpConnection {
   }
 
   @Override
+  public boolean isFlushed() {
+    return !behind;
+  }
+
+  @Override
   boolean transfer() throws IOException {
     boolean moved = false;
     while (pieces > 0 || takeMessage()) {

@@ -1,0 +1,94 @@
+package org.dl4jdist.collectives.engine;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.SocketChannel;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.dl4jdist.collectives.control.Control;
+import org.dl4jdist.collectives.transport.Reactor;
+
+/** The selector in which a rank's progress engine sleeps. */
+final class SelectorReactor implements Reactor, AutoCloseable {
+  private static final long NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
+
+  private final Control control;
+  private final Selector selector;
+  private int backlog;
+
+  SelectorReactor(Control control) {
+    this.control = control;
+    try {
+      selector = Selector.open();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Override
+  public SelectionKey watch(SocketChannel socket, Runnable whenReady) {
+    try {
+      return socket.register(selector, 0, whenReady);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Override
+  public void wake() {
+    selector.wakeup();
+  }
+
+  @Override
+  public void backlog(int change) {
+    backlog += change;
+  }
+
+  boolean hasBacklog() {
+    return backlog > 0;
+  }
+
+  @Override
+  public void broken(int peer, String reason) {
+    control.lost(peer, new IOException(reason));
+  }
+
+  /** Sleeps until a socket is ready or {@link #wake} is called, and at most for the given time. */
+  void sleep(long nanos) {
+    try {
+      selector.select(SelectorReactor::serve, TimeUnit.NANOSECONDS.toMillis(nanos) + 1);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Sleeps for less than a selector can. */
+  void nap() {
+    LockSupport.parkNanos(NAP_NANOS);
+    poll();
+  }
+
+  /** Serves the sockets that are ready, and lets go of those that are closed. */
+  void poll() {
+    try {
+      selector.selectNow(SelectorReactor::serve);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private static void serve(SelectionKey key) {
+    ((Runnable) key.attachment()).run();
+  }
+
+  @Override
+  public void close() {
+    try {
+      selector.close();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

@@ -1,0 +1,64 @@
+package org.dl4jdist.collectives.engine;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.dl4jdist.collectives.DistributedException;
+import org.dl4jdist.collectives.control.Control;
+import org.dl4jdist.collectives.memory.Linux;
+import org.dl4jdist.collectives.settings.Settings;
+import org.dl4jdist.collectives.settings.Variable;
+import org.dl4jdist.collectives.transport.Fifo;
+import org.dl4jdist.collectives.transport.FifoShape;
+import org.dl4jdist.collectives.transport.Transport;
+import org.dl4jdist.collectives.transport.shm.ShmTransport;
+import org.dl4jdist.collectives.transport.tcp.TcpTransport;
+
+/** Which transports a rank offers, and how large their FIFOs are. */
+final class Transports {
+  private static final int SLOTS = 8;
+
+  /** Small enough that a slice and its slots stay in the second-level cache. */
+  private static final int SHARED_MEMORY_SLOT_BYTES = 64 << 10;
+
+  /** Larger, because every slot costs system calls. */
+  private static final int NETWORK_SLOT_BYTES = 256 << 10;
+
+  private Transports() {}
+
+  static boolean sharesMemory(Settings settings, Optional<Linux> linux) {
+    return linux.isPresent() && !settings.get(Variable.SHM_DISABLE);
+  }
+
+  /** Returns this rank's transports, best first. */
+  static List<Transport> open(Control control, Optional<Linux> linux) {
+    Settings settings = control.settings();
+    List<Transport> transports = new ArrayList<>();
+    if (sharesMemory(settings, linux)) {
+      int node = control.peers().get(control.rank()).node();
+      transports.add(
+          new ShmTransport(
+              linux.orElseThrow(),
+              settings.get(Variable.SHM_DIR),
+              rank -> control.peers().get(rank).node() == node));
+    }
+    if (settings.get(Variable.NET).filter("IB"::equals).isPresent()) {
+      throw new DistributedException("NCCL_NET=IB, but this build has no InfiniBand transport");
+    }
+    transports.add(new TcpTransport());
+    return transports;
+  }
+
+  /**
+   * Returns the shape of a communicator's FIFOs, which is the same on all its ranks.
+   *
+   * @param sharedMemoryOnly whether all its ranks expect to reach each other through shared memory
+   */
+  static FifoShape shape(Settings settings, int ranks, boolean sharedMemoryOnly) {
+    int usual = sharedMemoryOnly ? SHARED_MEMORY_SLOT_BYTES : NETWORK_SLOT_BYTES;
+    int asked = settings.get(Variable.BUFFSIZE).map(bytes -> bytes / SLOTS).orElse(usual);
+    // A step may put a chunk for every rank into one slot.
+    int least = ranks * Long.BYTES + Fifo.SPACING - 1;
+    return new FifoShape(SLOTS, Math.max(asked, least) & -Fifo.SPACING);
+  }
+}
