@@ -16,7 +16,8 @@ record Account(long collectives, List<Entry> entries) {
 
   static Account read(Decoder in) {
     return new Account(
-        in.getLong(), in.getList(item -> new Entry(item.getLong(), item.getLong(), item.getString())));
+        in.getLong(),
+        in.getList(item -> new Entry(item.getLong(), item.getLong(), item.getString())));
   }
 
   Encoder write(Encoder out) {

@@ -109,7 +109,8 @@ final class Audit {
     long last = ledger.collectives();
     boolean reached =
         members.others().stream()
-            .allMatch(rank -> accounts.containsKey(rank) && accounts.get(rank).collectives() >= last);
+            .allMatch(
+                rank -> accounts.containsKey(rank) && accounts.get(rank).collectives() >= last);
     if (!reached) {
       long pause = Math.max(MILLISECONDS.toNanos(5), Math.min(ASK_EVERY_NANOS, waitedNanos / 2));
       askAgainAfter(pause, last, now);
@@ -154,7 +155,8 @@ final class Audit {
     long culprit = found.orElse(accused.getAsLong());
     Map<Integer, Account> all = withOwn(culprit);
     return Optional.of(
-        Reports.mismatch(members, culprit, all, found.isPresent() ? OptionalInt.empty() : refusedSlotFrom));
+        Reports.mismatch(
+            members, culprit, all, found.isPresent() ? OptionalInt.empty() : refusedSlotFrom));
   }
 
   private OptionalLong firstDisagreement(long around) {
@@ -182,7 +184,10 @@ final class Audit {
 
   /** Returns a rank that has left with fewer sends or receives than this rank has made for it. */
   synchronized Optional<Integer> deserterFrom(List<Call> messages) {
-    return messages.stream().filter(this::isInVain).map(c -> members.worldRank(c.peer())).findFirst();
+    return messages.stream()
+        .filter(this::isInVain)
+        .map(c -> members.worldRank(c.peer()))
+        .findFirst();
   }
 
   private boolean isInVain(Call message) {

@@ -26,7 +26,13 @@ final class Dispatcher {
   private final HostExecutor host;
   private volatile @Nullable DeviceExecutor device;
 
-  Dispatcher(Engine engine, Communicator communicator, Audit audit, Backlog backlog, Planner planner, FifoShape shape) {
+  Dispatcher(
+      Engine engine,
+      Communicator communicator,
+      Audit audit,
+      Backlog backlog,
+      Planner planner,
+      FifoShape shape) {
     this.engine = engine;
     this.communicator = communicator;
     this.audit = audit;
@@ -95,7 +101,9 @@ final class Dispatcher {
     return executor;
   }
 
-  /** Opens the executor for GPU memory. It may make calls on host memory through the communicator. */
+  /**
+   * Opens the executor for GPU memory. It may make calls on host memory through the communicator.
+   */
   private DeviceExecutor openDevice(Call first) {
     throw new IllegalArgumentException(
         "Rank " + communicator.rank() + " has no executor for memory on " + first.device());

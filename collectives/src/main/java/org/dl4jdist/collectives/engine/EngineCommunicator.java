@@ -202,7 +202,9 @@ final class EngineCommunicator implements Communicator {
     return size() > 1 && last != null && !last.hearsFromAll();
   }
 
-  /** Waits until the calls have ended, are known to agree and are sent; returns whether they did. */
+  /**
+   * Waits until the calls have ended, are known to agree and are sent; returns whether they did.
+   */
   boolean finishCalls() {
     boolean needed = mustWaitToClose();
     backlog.pending().forEach(engine.progress::await);

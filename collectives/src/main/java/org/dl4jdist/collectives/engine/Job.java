@@ -93,7 +93,7 @@ final class Job implements Work {
     return failure != null;
   }
 
-  void throwIfFailed() {
+  private void throwIfFailed() {
     if (failure != null) {
       throw progress.report(failure);
     }
@@ -143,7 +143,8 @@ final class Job implements Work {
     Members members = audit.members();
     if (purpose instanceof Collective collective) {
       Signature signature = collective.signature;
-      String what = signature.inputParts() == null ? signature.describe() : signature.operation().label();
+      String what =
+          signature.inputParts() == null ? signature.describe() : signature.operation().label();
       return "call " + signature.number() + " of " + members.name() + " (" + what + ")";
     }
     if (purpose instanceof Messages messages) {

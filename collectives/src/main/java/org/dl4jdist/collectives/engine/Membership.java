@@ -48,13 +48,14 @@ final class Membership implements Group {
   }
 
   @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // Waking cannot fail.
   public void await(CompletableFuture<?> future) {
     if (launching == null) {
       throw new IllegalStateException("An executor may wait only while it launches a call");
     }
     if (!future.isDone()) {
       engine.progress.checkMayWait();
-      var unused = future.whenComplete((result, failure) -> engine.wake());
+      future.whenComplete((result, failure) -> engine.wake());
       Condition ended = new Condition(future::isDone);
       engine.progress.run(new Job(engine.progress, ended, audit, launching, null));
     }

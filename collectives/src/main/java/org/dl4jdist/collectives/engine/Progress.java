@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import org.dl4jdist.collectives.DistributedException;
@@ -31,6 +32,10 @@ final class Progress {
   private final ReentrantLock driver = new ReentrantLock();
   private final Queue<Job> submitted = new ConcurrentLinkedQueue<>();
   private final Queue<Thread> waiters = new ConcurrentLinkedQueue<>();
+
+  /** How many threads need the lock for something other than driving; all drivers yield to them. */
+  private final AtomicInteger demands = new AtomicInteger();
+
   private final List<Job> jobs = new ArrayList<>();
   private int passes;
   private long waitedNanos;
@@ -71,23 +76,22 @@ final class Progress {
       try {
         admit();
         jobs.add(job);
-        driveUntilDone(job);
+        drive(job);
       } finally {
         stepDown();
       }
     } else {
       submitted.add(job);
-      await(job);
     }
-    job.throwIfFailed();
+    job.await();
   }
 
   /** Waits for the end of a job that has been submitted. */
   void await(Job job) {
     checkMayWait();
-    if (takeOverUnlessDone(job)) {
+    while (!job.isDone() && takeOverUnlessDone(job)) {
       try {
-        driveUntilDone(job);
+        drive(job);
       } finally {
         stepDown();
       }
@@ -96,7 +100,9 @@ final class Progress {
 
   /** Runs an action on tasks or connections while no other thread drives. */
   void exclusively(Runnable action) {
+    demands.incrementAndGet();
     takeOverUnlessDone(null);
+    demands.decrementAndGet();
     try {
       action.run();
     } finally {
@@ -144,7 +150,7 @@ final class Progress {
 
   /** Returns true with the lock held, or false if another thread has finished the job meanwhile. */
   private boolean takeOverUnlessDone(@Nullable Job job) {
-    if (driver.tryLock()) {
+    if (tryToDrive(job)) {
       return true;
     }
     Thread self = Thread.currentThread();
@@ -152,7 +158,7 @@ final class Progress {
     boolean driving = false;
     waiters.add(self);
     while ((job == null || !job.isDone()) && !driving) {
-      driving = driver.tryLock();
+      driving = tryToDrive(job);
       if (!driving) {
         reactor.wake();
         LockSupport.parkNanos(this, Watchdog.PERIOD_NANOS);
@@ -172,8 +178,12 @@ final class Progress {
     return driving;
   }
 
-  private void driveUntilDone(Job job) {
-    while (!job.isDone()) {
+  private boolean tryToDrive(@Nullable Job job) {
+    return (job == null || demands.get() == 0) && driver.tryLock();
+  }
+
+  private void drive(Job job) {
+    while (!job.isDone() && demands.get() == 0) {
       if (pass()) {
         waitedNanos += spin.end();
       } else if (!spin.again()) {

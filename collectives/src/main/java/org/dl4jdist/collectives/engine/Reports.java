@@ -76,7 +76,9 @@ final class Reports {
   static CollectiveTimeoutException timeout(
       int waiter, Duration timeout, String call, List<Integer> needed, Survey survey) {
     List<Integer> missing =
-        needed.stream().filter(r -> !survey.fact(r, Survey.CALL).orElse("").contains(call)).toList();
+        needed.stream()
+            .filter(r -> !survey.fact(r, Survey.CALL).orElse("").contains(call))
+            .toList();
     StringBuilder text = new StringBuilder("Rank " + waiter + " timed out after ");
     text.append(timeout.toMillis() / 1000.0).append(" s in ").append(call).append('.');
     if (!missing.isEmpty()) {
@@ -104,7 +106,8 @@ final class Reports {
   /** One line for each different text, with the ranks that it holds for. */
   private static String byRank(Collection<Integer> ranks, IntFunction<String> text) {
     Map<String, List<Integer>> alike = new LinkedHashMap<>();
-    ranks.forEach(rank -> alike.computeIfAbsent(text.apply(rank), t -> new ArrayList<>()).add(rank));
+    ranks.forEach(
+        rank -> alike.computeIfAbsent(text.apply(rank), t -> new ArrayList<>()).add(rank));
     String lines =
         alike.entrySet().stream()
             .limit(MAX_LINES)

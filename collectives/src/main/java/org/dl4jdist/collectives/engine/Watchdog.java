@@ -100,6 +100,7 @@ final class Watchdog {
     }
   }
 
+  @SuppressWarnings("FutureReturnValueIgnored") // The chain ends in the abort.
   private void timeOut(Job job) {
     Members members = job.audit.members();
     List<Integer> needed =
@@ -107,11 +108,10 @@ final class Watchdog {
             ? messages.calls().stream().map(c -> members.worldRank(c.peer())).distinct().toList()
             : members.worldRanks();
     String call = job.describe();
-    var unused =
-        control
-            .survey(SURVEY_TIME)
-            .exceptionally(unanswered -> new Survey(Map.of(), List.of()))
-            .thenApply(survey -> Reports.timeout(control.rank(), timeout, call, needed, survey))
-            .thenAccept(control::abort);
+    control
+        .survey(SURVEY_TIME)
+        .exceptionally(unanswered -> new Survey(Map.of(), List.of()))
+        .thenApply(survey -> Reports.timeout(control.rank(), timeout, call, needed, survey))
+        .thenAccept(control::abort);
   }
 }

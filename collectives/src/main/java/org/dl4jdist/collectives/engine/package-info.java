@@ -1,5 +1,6 @@
 /**
- * The built-in communicator: the order of calls, the progress engine, and the checks that ranks agree.
+ * The built-in communicator: the order of calls, the progress engine, and the checks that ranks
+ * agree.
  *
  * <p>Internal.
  */

@@ -52,6 +52,7 @@ public final class Connector implements AutoCloseable {
    * Starts making this rank's end of a connection. The reactor wakes when the future ends. If the
    * connection cannot be made the job fails, and the future never ends.
    */
+  @SuppressWarnings("FutureReturnValueIgnored") // The control channel reports a socket that fails.
   public CompletableFuture<Connection> connect(int peer, boolean sending, Request request) {
     Lane lane = request.lane();
     String purpose = lane.communicator() + "/" + lane.use() + "/" + lane.channel();
@@ -62,8 +63,7 @@ public final class Connector implements AutoCloseable {
             request,
             sending ? control.dial(peer, purpose) : control.accept(peer, purpose));
     ends.add(end);
-    // The control channel has already failed the job if it could not supply the socket.
-    var unused = end.dialled.thenAccept(end::begin);
+    end.dialled.thenAccept(end::begin);
     return end.made;
   }
 
@@ -82,7 +82,9 @@ public final class Connector implements AutoCloseable {
     return ends.stream().noneMatch(end -> end.isOf(communicator) && !end.isFlushed());
   }
 
-  /** Calls {@link Connection#prepareToSleep} on all, and returns whether any asked to look again. */
+  /**
+   * Calls {@link Connection#prepareToSleep} on all, and returns whether any asked to look again.
+   */
   public boolean prepareToSleep() {
     boolean again = false;
     for (int i = 0; i < open.size(); i++) {

@@ -70,7 +70,9 @@ public final class Sender {
     for (long message = lentUntil - 1; message >= head; message--) {
       long slot = fifo.slot(message);
       long lent = Memory.getLong(slot + Fifo.LENT);
-      if (lent != 0 && lent < address + bytes && address < lent + Memory.getLong(slot + Fifo.SIZE)) {
+      if (lent != 0
+          && lent < address + bytes
+          && address < lent + Memory.getLong(slot + Fifo.SIZE)) {
         return !released(message + 1);
       }
     }

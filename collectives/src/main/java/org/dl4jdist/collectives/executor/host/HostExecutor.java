@@ -27,7 +27,7 @@ public final class HostExecutor implements AutoCloseable {
   private final Links collectiveLinks;
   private final Links messageLinks;
   private final Tiles tiles = new Tiles();
-  private final Map<Schedule, Program> programs = new IdentityHashMap<>();
+  private final IdentityHashMap<Schedule, Program> programs = new IdentityHashMap<>();
   private final Map<Integer, Mailbox> mailboxes = new HashMap<>();
   private @Nullable Region inputCopy;
 

@@ -24,7 +24,8 @@ abstract class Mailbox {
 
   private static final int BYTES_TO_REMEMBER_ONE = 128;
 
-  private record Early(int tag, ElementType type, long count, int held, Consumer<Message> deliver) {}
+  private record Early(
+      int tag, ElementType type, long count, int held, Consumer<Message> deliver) {}
 
   private final Group group;
   private final int peer;
