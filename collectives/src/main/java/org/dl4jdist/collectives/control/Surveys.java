@@ -106,7 +106,7 @@ final class Surveys {
         .toList();
   }
 
-  private static Encoder write(Survey survey) {
+  static Encoder write(Survey survey) {
     return new Encoder()
         .putList(
             survey.answers().entrySet(),
