@@ -13,8 +13,16 @@ record Vocabulary(List<String> ours, List<String> lacking) {
   static final Vocabulary ALGORITHMS =
       new Vocabulary(
           List.of(
-              "Ring", "Tree", "HalvingDoubling", "RecursiveDoubling", "OneShot", "TwoShot", "Bruck", "Pairwise", "Hierarchical"),
-          List.of("CollNet", "CollNetDirect", "CollNetChain", "NVLS", "NVLSTree", "PAT"));
+              "Ring",
+              "Tree",
+              "HalvingDoubling",
+              "RecursiveDoubling",
+              "OneShot",
+              "TwoShot",
+              "Bruck",
+              "Pairwise",
+              "Hierarchical"),
+          List.of("CollNet", "CollNetDirect", "CollNetChain", "NVLS", "NVLSTree"));
 
   static final Vocabulary PROTOCOLS = new Vocabulary(List.of("Simple", "LL"), List.of("LL128"));
 
@@ -37,9 +45,13 @@ record Vocabulary(List<String> ours, List<String> lacking) {
               "Barrier"),
           List.of());
 
-  /** The form in which words are compared: {@code ALL_REDUCE} is {@code allreduce}. */
+  /**
+   * The form in which words are compared: {@code ALL_REDUCE} is {@code allreduce}. NCCL's PAT is
+   * Bruck's algorithm.
+   */
   static String key(String word) {
-    return Parsers.lowerCase(word.strip()).replace("_", "").replace("-", "");
+    String key = Parsers.lowerCase(word.strip()).replace("_", "").replace("-", "");
+    return key.equals("pat") ? "bruck" : key;
   }
 
   boolean lacks(String word) {

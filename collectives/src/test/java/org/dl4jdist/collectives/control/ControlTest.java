@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
@@ -57,15 +58,20 @@ class ControlTest {
 
   @Test
   void sixtyFourRanksJoinWithOneThreadEach() throws Exception {
+    Set<Thread> before = Thread.getAllStackTraces().keySet();
     try (Job job = Job.of(64)) {
       assertTalks(job.get(63), job.get(17));
       assertThat(await(job.get(40).survey(PATIENCE)).answers()).hasSize(64);
-      assertThat(Thread.getAllStackTraces().keySet())
-          .filteredOn(thread -> thread.getName().equals("dl4j-dist-control-63"))
-          .hasSize(1);
+      assertThat(controlThreadsBut(before)).hasSize(64);
     }
-    assertThat(Thread.getAllStackTraces().keySet())
-        .noneMatch(thread -> thread.getName().equals("dl4j-dist-control-63"));
+    assertThat(controlThreadsBut(before)).isEmpty();
+  }
+
+  private static List<Thread> controlThreadsBut(Set<Thread> known) {
+    return Thread.getAllStackTraces().keySet().stream()
+        .filter(
+            thread -> thread.getName().startsWith("dl4j-dist-control") && !known.contains(thread))
+        .toList();
   }
 
   @Test

@@ -34,7 +34,8 @@ class ParsersTest {
   }
 
   @Property(seed = "1", tries = 300)
-  void aDamagedMessageIsReadOrRefusedCleanly(@ForAll int where, @ForAll byte value, @ForAll boolean cut) {
+  void aDamagedMessageIsReadOrRefusedCleanly(
+      @ForAll int where, @ForAll byte value, @ForAll boolean cut) {
     for (int i = 0; i < PARSERS.size(); i++) {
       byte[] sample = SAMPLES.get(i);
       int at = Math.floorMod(where, sample.length);
@@ -61,6 +62,7 @@ class ParsersTest {
   @Example
   void longRunsOfRanksAreShortened() {
     assertThat(Failures.ranks(List.of(3))).isEqualTo("rank 3");
-    assertThat(Failures.ranks(List.of(1, 2, 3, 5, 6, 7, 8, 10))).isEqualTo("ranks 1, 2, 3, 5-8, 10");
+    assertThat(Failures.ranks(List.of(1, 2, 3, 5, 6, 7, 8, 10)))
+        .isEqualTo("ranks 1, 2, 3, 5-8, 10");
   }
 }

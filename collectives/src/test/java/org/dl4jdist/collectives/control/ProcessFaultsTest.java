@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.dl4jdist.collectives.control.Job.assertTalks;
 import static org.dl4jdist.collectives.control.Job.await;
 import static org.dl4jdist.collectives.control.Job.failureOf;
-
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -47,7 +47,13 @@ class ProcessFaultsTest {
     environment.put("DL4J_DIST_JOIN_TIMEOUT", "120");
     var java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
     var command =
-        List.of(java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", System.getProperty("java.class.path"), Rank.class.getName());
+        List.of(
+            java,
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            "-cp",
+            System.getProperty("java.class.path"),
+            Rank.class.getName());
     var builder = new ProcessBuilder(command).redirectErrorStream(true);
     builder.environment().putAll(environment);
     builder.environment().put("RANK", "" + rank);
@@ -76,7 +82,8 @@ class ProcessFaultsTest {
   private void assertBothBlame(Job job, int rank, String words) throws Exception {
     for (int i = 0; i < 2; i++) {
       assertThat(failureOf(job.get(i)))
-          .isInstanceOfSatisfying(RankFailedException.class, e -> assertThat(e.rank()).isEqualTo(rank))
+          .isInstanceOfSatisfying(
+              RankFailedException.class, e -> assertThat(e.rank()).isEqualTo(rank))
           .hasMessageContainingAll("rank " + rank, "pid " + victim.pid(), words);
     }
   }
@@ -122,7 +129,8 @@ class ProcessFaultsTest {
       signal("CONT");
       Survey survey = await(job.get(1).survey(Job.PATIENCE));
       assertThat(survey.silent()).isEmpty();
-      assertThat(survey.fact(2, Survey.STACK).orElseThrow()).contains("ProcessFaultsTest$Rank.main");
+      assertThat(survey.fact(2, Survey.STACK).orElseThrow())
+          .contains("ProcessFaultsTest$Rank.main");
       assertTalks(job.get(0), job.get(1));
     }
   }

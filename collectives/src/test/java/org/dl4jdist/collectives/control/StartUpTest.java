@@ -123,7 +123,8 @@ class StartUpTest {
   @Test
   void aDuplicateRankIsNamed() {
     List<Settings> ranks = Settings.defaults().forThreads(3);
-    assertAllRefused(Job.of(List.of(ranks.get(0), ranks.get(1), ranks.get(1))), 3, "both claim to be rank 1");
+    assertAllRefused(
+        Job.of(List.of(ranks.get(0), ranks.get(1), ranks.get(1))), 3, "both claim to be rank 1");
   }
 
   @Test
@@ -146,7 +147,9 @@ class StartUpTest {
     List<Settings> ranks = Settings.defaults().forThreads(2);
     Settings odd = ranks.get(1).toBuilder().set(Variable.BUFFSIZE, "1M").build();
     assertAllRefused(
-        Job.of(List.of(ranks.get(0), odd)), 2, "NCCL_BUFFSIZE is unset on rank 0, but 1048576 on rank 1");
+        Job.of(List.of(ranks.get(0), odd)),
+        2,
+        "NCCL_BUFFSIZE is unset on rank 0, but 1048576 on rank 1");
   }
 
   private static void assertAllRefused(Job job, int started, String... words) {
@@ -194,7 +197,8 @@ class StartUpTest {
             new Nic("eth0", InetAddress.getByName("2001:db8::1")),
             new Nic("ib0", InetAddress.getByName("198.51.100.1")));
     assertThat(names(present, Map.of())).containsExactly("ib0", "eth0", "docker0", "lo");
-    assertThat(names(present, Map.of("NCCL_SOCKET_IFNAME", "^ib,lo"))).containsExactly("eth0", "docker0");
+    assertThat(names(present, Map.of("NCCL_SOCKET_IFNAME", "^ib,lo")))
+        .containsExactly("eth0", "docker0");
     assertThat(names(present, Map.of("NCCL_SOCKET_FAMILY", "AF_INET6"))).containsExactly("eth0");
     assertThatThrownBy(() -> names(present, Map.of("NCCL_SOCKET_IFNAME", "=eth")))
         .hasMessageContainingAll("NCCL_SOCKET_IFNAME==eth", "docker0", "ib0 (198.51.100.1)");

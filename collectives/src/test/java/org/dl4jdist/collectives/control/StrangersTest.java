@@ -127,7 +127,8 @@ class StrangersTest {
       job.start(second);
       assertTalks(job.get(1), job.get(0));
 
-      assertThatThrownBy(() -> Control.join(second, Map.of())).hasMessageContaining("Duplicate rank");
+      assertThatThrownBy(() -> Control.join(second, Map.of()))
+          .hasMessageContaining("Duplicate rank");
       assertTalks(job.get(1), job.get(0));
     }
   }
@@ -155,7 +156,9 @@ class StrangersTest {
         assertThat(read(again)).as("an empty answer").isEqualTo(new byte[4]);
 
         write(dialer, new byte[4]);
-        assertThat(Job.thrownBy(relayed)).as("a listener must prove itself too").hasMessageContaining("another job");
+        assertThat(Job.thrownBy(relayed))
+            .as("a listener must prove itself too")
+            .hasMessageContaining("another job");
       }
       assertThat(seen.toString(ISO_8859_1))
           .doesNotContain(second.get(Variable.TOKEN).orElseThrow())
@@ -182,9 +185,13 @@ class StrangersTest {
     try (Job job = Job.of(List.of(settings.rank(0).build(), settings.rank(1).build()))) {
       assertTalks(job.get(1), job.get(0));
       RunningJob noted =
-          RunningJob.onThisMachine().stream().filter(it -> it.port() == port).findAny().orElseThrow();
+          RunningJob.onThisMachine().stream()
+              .filter(it -> it.port() == port)
+              .findAny()
+              .orElseThrow();
       assertThat(noted.survey(PATIENCE).answers()).containsKey(0);
-      assertThat(RunningJob.at(address, settings.build()).survey(PATIENCE).answers()).containsKey(0);
+      assertThat(RunningJob.at(address, settings.build()).survey(PATIENCE).answers())
+          .containsKey(0);
       assertThatThrownBy(() -> RunningJob.at(address, Settings.defaults()).survey(PATIENCE))
           .hasMessageContaining("DL4J_DIST_TOKEN");
     }

@@ -43,7 +43,13 @@ class PlacementTest {
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
-      value = {"n1|n1", "a,b|a", "gpu[08-11,15],x|gpu08", "r[1-2]n[07,09]|r1n07", "a-b[3]-ib|a-b3-ib"})
+      value = {
+        "n1|n1",
+        "a,b|a",
+        "gpu[08-11,15],x|gpu08",
+        "r[1-2]n[07,09]|r1n07",
+        "a-b[3]-ib|a-b3-ib"
+      })
   void slurmRanksMeetOnTheFirstNodeOfTheStep(String nodes, String first) {
     assertThat(of(STEP + "SLURM_STEP_NODELIST=" + nodes).masterHost()).contains(first);
   }
@@ -66,6 +72,8 @@ class PlacementTest {
     "RANK=0 WORLD_SIZE=2 MASTER_PORT=http, from 1 to 65535"
   })
   void badVariablesAreNamed(String variables, String words) {
-    assertThatIllegalArgumentException().isThrownBy(() -> of(variables)).withMessageContaining(words);
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> of(variables))
+        .withMessageContaining(words);
   }
 }

@@ -20,8 +20,14 @@ class SettingsTest {
 
   @Test
   void theManualHasARowForEveryVariable() throws IOException {
-    String manual = Files.readString(Path.of(System.getProperty("project.root"), "docs/settings.md"));
-    assertThat(Variable.all()).allSatisfy(it -> assertThat(manual.contains("| `" + it + "` |")).as("a row for %s in docs/settings.md", it).isTrue());
+    String manual =
+        Files.readString(Path.of(System.getProperty("project.root"), "docs/settings.md"));
+    assertThat(Variable.all())
+        .allSatisfy(
+            it ->
+                assertThat(manual.contains("| `" + it + "` |"))
+                    .as("a row for %s in docs/settings.md", it)
+                    .isTrue());
   }
 
   @Test
@@ -32,7 +38,8 @@ class SettingsTest {
     assertThat(parse(Variable.NET, "socket")).contains("Socket");
     assertThat(parse(Variable.P2P_LEVEL, "3")).contains("PHB");
     assertThat(parse(Variable.DEBUG, "info")).isEqualTo(Log.Level.INFO);
-    assertThat(Settings.builder().timeout(Duration.ofSeconds(100)).build().timeout()).hasSeconds(100);
+    assertThat(Settings.builder().timeout(Duration.ofSeconds(100)).build().timeout())
+        .hasSeconds(100);
   }
 
   @ParameterizedTest
@@ -81,17 +88,21 @@ class SettingsTest {
 
   @Test
   void whatOnlyNcclHasWarnsAndFallsBack() {
-    Settings settings = Settings.from(Map.of("NCCL_ALGO", "NVLS", "NCCL_PROTO", "LL128,Simple", "NCCL_NVLS_ENABLE", "1"));
+    Settings settings =
+        Settings.from(
+            Map.of("NCCL_ALGO", "NVLS", "NCCL_PROTO", "LL128,Simple", "NCCL_NVLS_ENABLE", "1"));
     assertThat(settings.get(Variable.ALGO).allows("Ring")).isTrue();
     assertThat(settings.get(Variable.PROTO).allows("LL")).isFalse();
-    assertThat(String.join("\n", settings.warnings())).contains("NCCL_ALGO names NVLS", "NCCL_PROTO names LL128");
+    assertThat(String.join("\n", settings.warnings()))
+        .contains("NCCL_ALGO names NVLS", "NCCL_PROTO names LL128");
     assertThat(settings.ignored()).containsExactly("NCCL_NVLS_ENABLE");
   }
 
   @Test
   void spellingDoesNotMakeRanksDisagree() {
     assertThat(Settings.from(Map.of("NCCL_ALGO", "Ring,TREE", "NCCL_BUFFSIZE", "1M")).shared())
-        .isEqualTo(Settings.from(Map.of("NCCL_ALGO", "tree, ring", "NCCL_BUFFSIZE", "1048576")).shared());
+        .isEqualTo(
+            Settings.from(Map.of("NCCL_ALGO", "tree, ring", "NCCL_BUFFSIZE", "1048576")).shared());
   }
 
   @Test

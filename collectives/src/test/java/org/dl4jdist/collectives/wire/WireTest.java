@@ -43,8 +43,8 @@ class WireTest {
   }
 
   @Property(seed = "3", tries = 100)
-  void framesSurviveAnyFragmentation(@ForAll @Size(max = 6) List<byte[]> messages, @ForAll long seed)
-      throws IOException {
+  void framesSurviveAnyFragmentation(
+      @ForAll @Size(max = 6) List<byte[]> messages, @ForAll long seed) throws IOException {
     var stream = new ByteArrayOutputStream();
     for (byte[] message : messages) {
       stream.write(Frames.wrap(message).array());
@@ -61,7 +61,8 @@ class WireTest {
   void aLengthIsRefusedExactlyWhenItIsPastTheLimit(@ForAll int length) {
     var channel = new Trickle(ByteBuffer.allocate(4).putInt(0, length | 1), new Random(length));
     assertThatThrownBy(() -> next(new Frames(1000), channel))
-        .isInstanceOf(length < 0 || length >= 1000 ? WireFormatException.class : EOFException.class);
+        .isInstanceOf(
+            length < 0 || length >= 1000 ? WireFormatException.class : EOFException.class);
   }
 
   private static byte[] next(Frames frames, Trickle channel) throws IOException {
