@@ -27,6 +27,11 @@
     <module name="SimplifyBooleanReturn"/>
     <module name="StringLiteralEquality"/>
     <module name="UnusedLocalVariable"/>
+    <!-- Error Prone's way to say that a result is dropped on purpose. -->
+    <module name="SuppressionXpathSingleFilter">
+      <property name="checks" value="UnusedLocalVariable"/>
+      <property name="message" value="'(unused|ignored)\w*'"/>
+    </module>
     <module name="UpperEll"/>
     <module name="ArrayTypeStyle"/>
     <module name="InvalidJavadocPosition"/>

@@ -28,7 +28,9 @@ import picocli.CommandLine.UnmatchedArgumentException;
     versionProvider = Main.Version.class,
     sortOptions = false,
     usageHelpWidth = 100,
+    abbreviateSynopsis = true,
     subcommands = {
+      RunCommand.class,
       ClasspathCommand.class,
     })
 public final class Main {

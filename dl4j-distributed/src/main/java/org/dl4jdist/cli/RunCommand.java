@@ -1,0 +1,53 @@
+package org.dl4jdist.cli;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IModelTransformer;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "run",
+    description = "Starts a program on several ranks, with the library and DL4J on the class path.",
+    customSynopsis = "dl4j-dist run -n N [OPTION...] (File.java | MainClass) [ARGUMENT...]",
+    modelTransformer = RunCommand.FlagsEndAtProgram.class)
+final class RunCommand implements Callable<Integer> {
+  // In `bench` these two letters are nccl-tests', so the shared options cannot have them.
+  @Option(names = "-n", paramLabel = "N", description = "Short for --np.")
+  private @Nullable String ranks;
+
+  @Option(names = "-J", paramLabel = "FLAG", description = "Short for --jvm: -J-Xmx4g.")
+  private List<String> jvmFlags = List.of();
+
+  @Mixin private LaunchOptions launch = new LaunchOptions();
+
+  @Parameters(index = "0", paramLabel = "PROGRAM", description = "A .java file or a class's name.")
+  private String program = "";
+
+  @Parameters(index = "1..*", paramLabel = "ARGUMENT", description = "The program's arguments.")
+  private List<String> arguments = List.of();
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    if (ranks != null) {
+      launch.nodes.ranksPerNode = ranks;
+    }
+    launch.jvmFlags = Stream.concat(launch.jvmFlags.stream(), jvmFlags.stream()).toList();
+    return launch.launch(program, arguments);
+  }
+
+  /** Whatever follows the program is its own, even if it looks like one of our flags. */
+  static final class FlagsEndAtProgram implements IModelTransformer {
+    @Override
+    public CommandSpec transform(CommandSpec spec) {
+      spec.parser().stopAtPositional(true);
+      return spec;
+    }
+  }
+}
