@@ -32,6 +32,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
     subcommands = {
       RunCommand.class,
       ClasspathCommand.class,
+      DoctorCommand.class,
+      StatusCommand.class,
     })
 public final class Main {
   private Main() {}

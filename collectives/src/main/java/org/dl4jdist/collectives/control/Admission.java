@@ -127,6 +127,7 @@ final class Admission implements Link.Receiver {
     }
     roster.put(applicant.rank(), applicant);
     seated.put(link, applicant);
+    settings.log(Log.Subsystem.BOOTSTRAP).info("{} has arrived", applicant);
     if (roster.size() == settings.size()) {
       open();
     }
