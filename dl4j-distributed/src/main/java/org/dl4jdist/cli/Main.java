@@ -31,6 +31,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
     abbreviateSynopsis = true,
     subcommands = {
       RunCommand.class,
+      BenchCommand.class,
       ClasspathCommand.class,
       DoctorCommand.class,
       StatusCommand.class,

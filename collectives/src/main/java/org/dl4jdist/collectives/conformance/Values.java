@@ -5,9 +5,10 @@ import org.dl4jdist.collectives.ReduceOp;
 
 /**
  * A case's inputs and their naive reduction, as the bits of single elements. Floating-point inputs
- * are small integers whose sums and products are exact in any order, so results compare bit for bit.
+ * are small integers whose sums and products are exact in any order, so results compare bit for
+ * bit.
  */
-record Values(Case of, int ranks) {
+public record Values(Case of, int ranks) {
   /** Returns a well-mixed number that depends on the case's seed and the arguments. */
   long hash(long first, long second) {
     long x = of.seed() * 0x9E3779B97F4A7C15L + first * 0xC2B2AE3D27D4EB4FL + second + 1;
@@ -16,13 +17,15 @@ record Values(Case of, int ranks) {
     return x ^ (x >>> 31);
   }
 
-  long input(int rank, long index) {
+  /** Returns one element of a rank's input. */
+  public long input(int rank, long index) {
     return of.type().isFloating() && of.operation().reduces()
         ? floatingBits(floating(rank, index))
         : integer(rank, index);
   }
 
-  long reduced(long index) {
+  /** Returns one element of the reduction of all inputs. */
+  public long reduced(long index) {
     return of.type().isFloating() ? reducedFloating(index) : reducedInteger(index);
   }
 
@@ -41,7 +44,7 @@ record Values(Case of, int ranks) {
       return hash & 1;
     }
     if (of.reduction() == ReduceOp.AVG && of.operation().reduces()) {
-      return Math.floorMod(hash, 4) - (of.type().isUnsigned() ? 0 : 2);
+      return Math.floorMod(hash, 4) - (of.type().isUnsigned() ? 0L : 2L);
     }
     // Odd factors never multiply to zero.
     return narrow(of.reduction() == ReduceOp.PRODUCT ? hash | 1 : hash);
@@ -57,7 +60,8 @@ record Values(Case of, int ranks) {
     long result = integer(0, index);
     for (int rank = 1; rank < ranks; rank++) {
       long next = integer(rank, index);
-      boolean less = of.type().isUnsigned() ? Long.compareUnsigned(next, result) < 0 : next < result;
+      boolean less =
+          of.type().isUnsigned() ? Long.compareUnsigned(next, result) < 0 : next < result;
       result =
           switch (of.reduction()) {
             case SUM, AVG -> bool ? result | next : result + next;
