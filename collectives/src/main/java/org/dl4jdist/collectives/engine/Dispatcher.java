@@ -8,6 +8,7 @@ import org.dl4jdist.collectives.algorithm.Planner;
 import org.dl4jdist.collectives.algorithm.Schedule;
 import org.dl4jdist.collectives.executor.DeviceExecutor;
 import org.dl4jdist.collectives.executor.Task;
+import org.dl4jdist.collectives.executor.cuda.CudaExecutor;
 import org.dl4jdist.collectives.executor.host.HostExecutor;
 import org.dl4jdist.collectives.transport.FifoShape;
 import org.jspecify.annotations.Nullable;
@@ -92,21 +93,26 @@ final class Dispatcher {
     }
   }
 
-  private DeviceExecutor device(Call first) {
+  /** Returns the executor for a call on GPU memory, ready for that call. */
+  DeviceExecutor device(Call call) {
     DeviceExecutor executor = device;
     if (executor == null) {
-      executor = openDevice(first);
+      int node = communicator.nodeOf(communicator.rank());
+      executor =
+          new CudaExecutor(
+              communicator,
+              group,
+              call.device(),
+              engine.control.settings(),
+              rank -> engine.control.peers().get(rank).node() == node);
       device = executor;
+      // A failure may have come before there was an executor to hear of it.
+      if (engine.control.failure() != null) {
+        executor.abort();
+      }
     }
+    executor.prepare(call);
     return executor;
-  }
-
-  /**
-   * Opens the executor for GPU memory. It may make calls on host memory through the communicator.
-   */
-  private DeviceExecutor openDevice(Call first) {
-    throw new IllegalArgumentException(
-        "Rank " + communicator.rank() + " has no executor for memory on " + first.device());
   }
 
   long bytesSent() {

@@ -90,6 +90,8 @@ final class EngineCommunicator implements Communicator {
 
   private synchronized void startAll(List<Call> calls, List<Job> jobs) {
     checkUsable();
+    // Preparing may wait for a collective, which must not queue behind jobs that nobody drives yet.
+    calls.stream().filter(call -> !call.device().isHost()).forEach(dispatcher::device);
     List<Call> deviceMessages = new ArrayList<>();
     for (Call call : calls) {
       if (call.operation().isPointToPoint() && !call.device().isHost()) {

@@ -11,6 +11,14 @@ import org.dl4jdist.collectives.Call;
  */
 public interface DeviceExecutor extends AutoCloseable {
   /**
+   * Gets ready for a call that has not been signed yet. Before the first collective, this makes
+   * calls on host memory through the communicator, to learn where the other ranks' GPUs are.
+   *
+   * @throws IllegalArgumentException if the call is on another device; the job goes on
+   */
+  void prepare(Call call);
+
+  /**
    * Starts a collective. Its task is advanced once the communicator's earlier collectives are done.
    *
    * @param signature a hash of this collective and all before it, the same on ranks that agree; a
