@@ -48,6 +48,7 @@ public final class Main {
     var completion = new CommandLine(new AutoComplete.GenerateCompletion());
     completion
         .getCommandSpec()
+        .name("completion")
         .usageMessage()
         .description("Prints completion for bash and zsh: source <(dl4j-dist completion)");
     return new CommandLine(new Main())

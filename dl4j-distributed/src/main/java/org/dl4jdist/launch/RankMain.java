@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
+import org.dl4jdist.checkpoint.TrainingStoppedException;
 import org.dl4jdist.collectives.RankFailedException;
 import org.dl4jdist.launch.Failure.Kind;
 
@@ -73,6 +74,9 @@ final class RankMain {
 
   private static Failure describe(Throwable thrown, String mainClass) {
     int rank = Integer.parseInt(System.getenv("RANK"));
+    if (thrown instanceof TrainingStoppedException) {
+      return new Failure(Kind.THREW, 1, String.valueOf(thrown.getMessage()));
+    }
     Kind kind = Kind.THREW;
     Throwable link = thrown;
     for (int depth = 0; link != null && depth < MAX_CAUSES; depth++, link = link.getCause()) {
