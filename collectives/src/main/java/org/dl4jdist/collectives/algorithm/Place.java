@@ -1,7 +1,10 @@
 package org.dl4jdist.collectives.algorithm;
 
+import java.nio.file.Path;
 import org.dl4jdist.collectives.settings.Settings;
 import org.dl4jdist.collectives.settings.Variable;
+import org.dl4jdist.collectives.topology.Sysfs;
+import org.dl4jdist.collectives.topology.Topology;
 import org.dl4jdist.collectives.wire.Decoder;
 import org.dl4jdist.collectives.wire.Encoder;
 
@@ -16,14 +19,21 @@ import org.dl4jdist.collectives.wire.Encoder;
  * @param machine the machine's topology as XML; empty for calls on host memory, or if unknown
  */
 public record Place(String node, boolean sharesMemory, int numaNode, String gpu, String machine) {
-  /** Returns this rank's place for calls on host memory. It reads two small files at most. */
+  /** Returns this rank's place for calls on host memory. It detects only the NUMA node, unless a
+   * topology file is to be read or written. */
   public static Place onHost(String node, Settings settings) {
-    return new Place(node, !settings.get(Variable.SHM_DISABLE), -1, "", "");
+    if (settings.isSet(Variable.TOPO_FILE) || settings.isSet(Variable.TOPO_DUMP_FILE)) {
+      // The host has no use for the result, but a bad file is reported and a dump is written.
+      Topology.detect(settings);
+    }
+    int numaNode = new Sysfs(Path.of("/sys")).numaNodeOfProcess(Path.of("/proc/self/status"));
+    return new Place(node, !settings.get(Variable.SHM_DISABLE), numaNode, "", "");
   }
 
   /** Returns this rank's place for calls on a GPU. It detects the machine's topology. */
   public static Place onGpu(String node, String busId, Settings settings) {
-    return new Place(node, !settings.get(Variable.SHM_DISABLE), -1, busId, "");
+    String machine = Topology.detect(settings).toXml();
+    return new Place(node, !settings.get(Variable.SHM_DISABLE), -1, busId, machine);
   }
 
   /** Reads what {@link #encode} wrote. */

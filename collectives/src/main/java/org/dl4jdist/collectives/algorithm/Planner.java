@@ -4,10 +4,13 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.dl4jdist.collectives.Call;
 import org.dl4jdist.collectives.Operation;
 import org.dl4jdist.collectives.settings.Log;
 import org.dl4jdist.collectives.settings.Settings;
+import org.dl4jdist.collectives.topology.Port;
+import org.dl4jdist.collectives.topology.Rings;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -89,6 +92,23 @@ public final class Planner {
   /** Returns the choice that {@link #plan} would make, without making its schedule. */
   public Choice choose(Operation operation, long bytes, boolean uneven) {
     return entry(operation, bytes, uneven).choice;
+  }
+
+  /**
+   * Returns the port that the ring search meant for this rank's connection to or from another node.
+   * It is empty unless the link's ring leaves or enters the node at this rank's GPU; the nearest
+   * port is then the one to use.
+   */
+  public Optional<Port> port(int link, boolean sending) {
+    Layout layout = site.layout();
+    int node = layout.nodeOf(rank);
+    int[] members = layout.members(node, link);
+    List<Rings.Ring> rings = site.rings().isEmpty() ? List.of() : site.rings().get(node);
+    if (rings.isEmpty() || members[sending ? members.length - 1 : 0] != rank) {
+      return Optional.empty();
+    }
+    Rings.Ring ring = rings.get(link % layout.rings() % rings.size());
+    return sending ? ring.exit() : ring.entry();
   }
 
   private Entry entry(Operation operation, long bytes, boolean uneven) {
