@@ -32,6 +32,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
     subcommands = {
       RunCommand.class,
       BenchCommand.class,
+      TopoCommand.class,
+      PlanCommand.class,
       ClasspathCommand.class,
       DoctorCommand.class,
       StatusCommand.class,

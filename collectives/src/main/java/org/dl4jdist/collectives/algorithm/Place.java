@@ -19,8 +19,10 @@ import org.dl4jdist.collectives.wire.Encoder;
  * @param machine the machine's topology as XML; empty for calls on host memory, or if unknown
  */
 public record Place(String node, boolean sharesMemory, int numaNode, String gpu, String machine) {
-  /** Returns this rank's place for calls on host memory. It detects only the NUMA node, unless a
-   * topology file is to be read or written. */
+  /**
+   * Returns this rank's place for calls on host memory. It detects only the NUMA node, unless a
+   * topology file is to be read or written.
+   */
   public static Place onHost(String node, Settings settings) {
     if (settings.isSet(Variable.TOPO_FILE) || settings.isSet(Variable.TOPO_DUMP_FILE)) {
       // The host has no use for the result, but a bad file is reported and a dump is written.

@@ -59,7 +59,10 @@ public final class Planner {
     }
   }
 
-  /** Returns the planner for some of these ranks, given in their new order. It must include this one. */
+  /**
+   * Returns the planner for some of these ranks, given in their new order. It must include this
+   * one.
+   */
   public Planner split(int... members) {
     List<Place> kept = Arrays.stream(members).mapToObj(places::get).toList();
     return new Planner(kept, Layout.position(members, rank), settings);
@@ -128,7 +131,12 @@ public final class Planner {
     if (rank == 0) {
       settings
           .log(Log.Subsystem.TUNING)
-          .info("{} of up to {} bytes on {} ranks: {}", operation.label(), (long) bytes, places.size(), choice);
+          .info(
+              "{} of up to {} bytes on {} ranks: {}",
+              operation.label(),
+              (long) bytes,
+              places.size(),
+              choice);
     }
     return new Entry(choice, operation.hasRoot() ? places.size() : 1);
   }
@@ -136,6 +144,8 @@ public final class Planner {
   private Schedule schedule(Operation operation, Choice choice, int root) {
     return schedules.computeIfAbsent(
         new Shape(operation, choice.algorithm(), choice.channels(), root),
-        shape -> shape.algorithm.schedule(shape.operation, site.layout(), shape.channels, rank, shape.root));
+        shape ->
+            shape.algorithm.schedule(
+                shape.operation, site.layout(), shape.channels, rank, shape.root));
   }
 }

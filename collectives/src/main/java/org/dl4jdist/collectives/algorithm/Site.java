@@ -67,7 +67,10 @@ record Site(Layout layout, CostModel model, List<List<Rings.Ring>> rings) {
       Use use = new Use(places.get(ranks.get(0)).machine(), busIds);
       Found found = searches.computeIfAbsent(use, key -> search(key, nodes.size() > 1, settings));
       results.add(found);
-      orders.add(found.orders.stream().map(order -> order.stream().mapToInt(ranks::get).toArray()).toList());
+      orders.add(
+          found.orders.stream()
+              .map(order -> order.stream().mapToInt(ranks::get).toArray())
+              .toList());
     }
     Layout layout = new Layout(orders);
     Links links = results.stream().map(Found::links).reduce(Links::weaker).orElseThrow();
@@ -77,9 +80,13 @@ record Site(Layout layout, CostModel model, List<List<Rings.Ring>> rings) {
   }
 
   private static Found search(Use use, boolean acrossNodes, Settings settings) {
-    Optional<Topology> machine = Optional.of(use.machine).filter(xml -> !xml.isEmpty()).map(Topology::parse);
+    Optional<Topology> machine =
+        Optional.of(use.machine).filter(xml -> !xml.isEmpty()).map(Topology::parse);
     List<Gpu> gpus =
-        use.busIds.stream().flatMap(busId -> machine.flatMap(known -> known.gpu(busId)).stream()).distinct().toList();
+        use.busIds.stream()
+            .flatMap(busId -> machine.flatMap(known -> known.gpu(busId)).stream())
+            .distinct()
+            .toList();
     if (gpus.size() < use.busIds.size()) {
       // Some GPU is unknown, or has two ranks. Any order works, so keep that of the ranks.
       List<Integer> order = IntStream.range(0, use.busIds.size()).boxed().toList();
@@ -99,7 +106,9 @@ record Site(Layout layout, CostModel model, List<List<Rings.Ring>> rings) {
             portsUnknown ? UNKNOWN_BANDWIDTH : Rings.networkBandwidth(topology, gpus),
             rings.worst().isWithin(PathType.NVL));
     List<List<Integer>> orders =
-        rings.rings().stream().map(ring -> ring.gpus().stream().map(indices::indexOf).toList()).toList();
+        rings.rings().stream()
+            .map(ring -> ring.gpus().stream().map(indices::indexOf).toList())
+            .toList();
     return new Found(rings.rings(), orders, links);
   }
 }

@@ -19,15 +19,19 @@ final class Detection {
     Optional<Path> file = settings.get(Variable.TOPO_FILE);
     Topology topology =
         file.isPresent()
-            ? Topology.named(file.get(), () -> complete(Topology.elements(file.get()), sysfs, devices))
-            : complete(sysfs.read(devices.stream().map(Nvml.Device::busId).toList()), sysfs, devices);
+            ? Topology.named(
+                file.get(), () -> complete(Topology.elements(file.get()), sysfs, devices))
+            : complete(
+                sysfs.read(devices.stream().map(Nvml.Device::busId).toList()), sysfs, devices);
     if (settings.placement().localRank().orElse(0) == 0) {
       settings.get(Variable.TOPO_DUMP_FILE).ifPresent(dump -> write(topology, dump, settings));
     }
     return topology;
   }
 
-  /** Cloud vendors' files give only the PCI tree, so NVML fills in each GPU that they leave bare. */
+  /**
+   * Cloud vendors' files give only the PCI tree, so NVML fills in each GPU that they leave bare.
+   */
   private static Topology complete(Element system, Sysfs sysfs, List<Nvml.Device> devices) {
     Topology stated = new Topology(system);
     for (Nvml.Device device : devices) {

@@ -63,7 +63,9 @@ final class Element {
     if (text.isEmpty()) {
       return fallback;
     }
-    if (!text.matches("-?\\d{1,10}") || Long.parseLong(text) < least || Long.parseLong(text) > most) {
+    if (!text.matches("-?\\d{1,10}")
+        || Long.parseLong(text) < least
+        || Long.parseLong(text) > most) {
       throw invalid(attribute, "a whole number from " + least + " to " + most);
     }
     return Integer.parseInt(text);

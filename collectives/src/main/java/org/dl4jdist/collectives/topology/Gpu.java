@@ -39,8 +39,10 @@ public record Gpu(
     return direct > 0 ? direct : Math.min(switchLinks, other.switchLinks);
   }
 
-  /** A file may state a link at only one of its ends. */
-  int directLinksTo(Gpu other) {
+  /**
+   * Returns the NVLinks that join the two with no switch. A file may state them at one end only.
+   */
+  public int directLinksTo(Gpu other) {
     return Math.max(peerLinks.getOrDefault(other.busId, 0), other.peerLinks.getOrDefault(busId, 0));
   }
 }

@@ -61,7 +61,8 @@ final class Inventory {
     }
     boolean numbered = found.stream().allMatch(gpu -> gpu.device() >= 0);
     found.sort(
-        Comparator.comparingInt((Found gpu) -> numbered ? gpu.device() : 0).thenComparing(Found::busId));
+        Comparator.comparingInt((Found gpu) -> numbered ? gpu.device() : 0)
+            .thenComparing(Found::busId));
     found.forEach(this::gpu);
   }
 
@@ -74,7 +75,8 @@ final class Inventory {
     try {
       numaNodes.add(new NumaNode(id, mask.isEmpty() ? BigInteger.ZERO : NumaNode.parseMask(mask)));
     } catch (NumberFormatException e) {
-      throw cpu.invalid("affinity", "a mask of up to " + NumaNode.MAX_CPUS + " bits, as in 0000ffff,0000ffff");
+      throw cpu.invalid(
+          "affinity", "a mask of up to " + NumaNode.MAX_CPUS + " bits, as in 0000ffff,0000ffff");
     }
     for (Element child : cpu.children) {
       Seat seat = new Seat(id, child.text("host_bridge"), List.of());
@@ -141,9 +143,11 @@ final class Inventory {
     for (Element net : nets.isEmpty() ? List.of(new Element("net", nic.line)) : nets) {
       int megabits = net.integer("speed", 0, -1, Integer.MAX_VALUE);
       double stated = (megabits > 0 ? megabits : UNKNOWN_MEGABITS) / MEGABITS_PER_GB;
-      String name = net.text("name").isEmpty() ? "NIC" + ports.size() : Log.printable(net.text("name"));
+      String name =
+          net.text("name").isEmpty() ? "NIC" + ports.size() : Log.printable(net.text("name"));
       int number = Math.max(1, net.integer("port", 1, -1, Integer.MAX_VALUE));
-      ports.add(new Port(name, number, busId, seat, net.text("speed").isEmpty() ? unstated : stated));
+      ports.add(
+          new Port(name, number, busId, seat, net.text("speed").isEmpty() ? unstated : stated));
       refuseBeyond(Topology.MAX_PORTS, ports.size(), "network ports", net);
     }
   }
@@ -172,7 +176,8 @@ final class Inventory {
       }
     }
     boolean blackwell =
-        gpu.gpu.integer("sm", 0, -1, Integer.MAX_VALUE) >= BLACKWELL && gpu.gpu.all("xgmi").isEmpty();
+        gpu.gpu.integer("sm", 0, -1, Integer.MAX_VALUE) >= BLACKWELL
+            && gpu.gpu.all("xgmi").isEmpty();
     int switchLinks = Math.max(toSwitches, throughSwitches);
     double bandwidth = blackwell ? BLACKWELL_NVLINK : NVLINK;
     gpus.add(new Gpu(gpus.size(), gpu.busId, gpu.seat, switchLinks, peers, bandwidth));

@@ -25,8 +25,10 @@ final class Machines {
   /** Each PCIe switch holds some of the GPUs and one NIC. */
   private Machines(int switches, int transfers, int capability, int nicGigabits) {
     for (int node = 0; node < 2; node++) {
-      BigInteger cpus = NumaNode.parseList("0-" + (CPUS_PER_NODE - 1)).shiftLeft(node * CPUS_PER_NODE);
-      Element cpu = system.add("cpu").set("numaid", node).set("affinity", NumaNode.formatMask(cpus));
+      BigInteger cpus =
+          NumaNode.parseList("0-" + (CPUS_PER_NODE - 1)).shiftLeft(node * CPUS_PER_NODE);
+      Element cpu =
+          system.add("cpu").set("numaid", node).set("affinity", NumaNode.formatMask(cpus));
       for (int i = node * switches / 2; i < (node + 1) * switches / 2; i++) {
         Element branch = pci(cpu, 2 * GPUS + i, Element.SWITCH_CLASS, transfers);
         while (gpus.size() < (i + 1) * GPUS / switches) {

@@ -43,7 +43,9 @@ final class MatrixTree {
       int id = ids[node] < 0 || given.contains(ids[node]) ? unused(ids, given) : ids[node];
       given.add(id);
       BigInteger cpus =
-          nodes.get(node).stream().map(i -> rows.get(i).cpus()).reduce(BigInteger.ZERO, BigInteger::or);
+          nodes.get(node).stream()
+              .map(i -> rows.get(i).cpus())
+              .reduce(BigInteger.ZERO, BigInteger::or);
       Element cpu = system.add("cpu").set("numaid", id).set("affinity", NumaNode.formatMask(cpus));
       for (List<Integer> bridge : groups(nodes.get(node), PathType.PHB)) {
         for (List<Integer> branch : groups(bridge, PathType.PXB)) {
@@ -61,7 +63,9 @@ final class MatrixTree {
         .orElseThrow();
   }
 
-  /** An NVLink hides the PCIe path. Such GPUs share a node unless something says that they do not. */
+  /**
+   * An NVLink hides the PCIe path. Such GPUs share a node unless something says that they do not.
+   */
   private boolean mayShareNode(List<Integer> some, List<Integer> others) {
     return !anyPair(some, others, (a, b) -> rows.get(a).path(b) == PathType.SYS)
         && anyPair(some, others, (a, b) -> rows.get(a).cpus().equals(rows.get(b).cpus()));
@@ -86,7 +90,8 @@ final class MatrixTree {
 
   private Element device(Element parent, int index) {
     Row row = rows.get(index);
-    Element pci = parent.addPci(BusId.invented(index), row.isGpu() ? Element.GPU_CLASS : Element.NIC_CLASS);
+    Element pci =
+        parent.addPci(BusId.invented(index), row.isGpu() ? Element.GPU_CLASS : Element.NIC_CLASS);
     if (!row.isGpu()) {
       pci.add("nic").add("net").set("name", row.name());
       return pci;
@@ -98,7 +103,8 @@ final class MatrixTree {
     } else {
       IntStream.range(0, rows.size())
           .filter(peer -> row.nvlinks(peer) > 0)
-          .forEach(peer -> gpu.addNvlinks(BusId.invented(peer), row.nvlinks(peer), Element.GPU_CLASS));
+          .forEach(
+              peer -> gpu.addNvlinks(BusId.invented(peer), row.nvlinks(peer), Element.GPU_CLASS));
     }
     return pci;
   }
@@ -107,7 +113,8 @@ final class MatrixTree {
   private List<List<Integer>> groups(List<Integer> devices, PathType limit) {
     BiPredicate<Integer, Integer> near =
         (a, b) -> rows.get(a).path(b) != PathType.NVL && rows.get(a).path(b).isWithin(limit);
-    return merge(devices.stream().map(List::of).toList(), (some, others) -> anyPair(some, others, near));
+    return merge(
+        devices.stream().map(List::of).toList(), (some, others) -> anyPair(some, others, near));
   }
 
   private static List<List<Integer>> merge(
@@ -130,7 +137,8 @@ final class MatrixTree {
     return merged;
   }
 
-  private static boolean anyPair(List<Integer> some, List<Integer> others, BiPredicate<Integer, Integer> test) {
+  private static boolean anyPair(
+      List<Integer> some, List<Integer> others, BiPredicate<Integer, Integer> test) {
     return some.stream().anyMatch(a -> others.stream().anyMatch(b -> test.test(a, b)));
   }
 }

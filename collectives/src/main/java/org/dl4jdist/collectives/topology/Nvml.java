@@ -77,7 +77,8 @@ final class Nvml {
           int[] major = {0};
           int[] minor = {0};
           nvml.nvmlDeviceGetCudaComputeCapability(handle[0], major, minor);
-          devices.add(new Device(index, busId(pci), 10 * major[0] + minor[0], links(nvml, handle[0])));
+          devices.add(
+              new Device(index, busId(pci), 10 * major[0] + minor[0], links(nvml, handle[0])));
         }
       }
       return devices;
@@ -102,6 +103,7 @@ final class Nvml {
   }
 
   private static String busId(byte[] pciInfo) {
-    return BusId.normal(new String(pciInfo, BUS_ID_OFFSET, BUS_ID_LENGTH, US_ASCII).split("\0", -1)[0]);
+    return BusId.normal(
+        new String(pciInfo, BUS_ID_OFFSET, BUS_ID_LENGTH, US_ASCII).split("\0", -1)[0]);
   }
 }

@@ -29,7 +29,6 @@ final class RingSearch {
   private final int size;
   private final Wiring wiring = new Wiring();
   private final Route[][] between;
-  private final int[][] nearestFirst;
   private final List<Door> doors = new ArrayList<>();
 
   /** A port and a GPU, with the routes into the node and out of it. */
@@ -40,19 +39,17 @@ final class RingSearch {
     this.ports = ports;
     size = gpus.size();
     between = new Route[size][size];
-    nearestFirst = new int[size][];
     for (int from = 0; from < size; from++) {
       Gpu gpu = gpus.get(from);
       Route[] routes = between[from];
       Arrays.setAll(routes, to -> wiring.route(gpu, gpus.get(to)));
-      nearestFirst[from] =
-          IntStream.range(from + 1, from + size)
-              .mapToObj(to -> to % size)
-              .sorted(Comparator.comparing(to -> routes[to].type()))
-              .mapToInt(Integer::intValue)
-              .toArray();
       for (int port = 0; port < ports.size(); port++) {
-        doors.add(new Door(port, from, wiring.route(ports.get(port), gpu), wiring.route(gpu, ports.get(port))));
+        doors.add(
+            new Door(
+                port,
+                from,
+                wiring.route(ports.get(port), gpu),
+                wiring.route(gpu, ports.get(port))));
       }
     }
     doors.sort(Comparator.comparing(door -> door.in.type()));
@@ -73,7 +70,9 @@ final class RingSearch {
   private Rings best(PathType limit, CrossNic crossNic) {
     Rings best = new Rings(List.of(), 0, limit);
     List<PathType> doorLimits =
-        doors.isEmpty() ? List.of(limit) : doors.stream().map(door -> door.in.type()).distinct().toList();
+        doors.isEmpty()
+            ? List.of(limit)
+            : doors.stream().map(door -> door.in.type()).distinct().toList();
     for (PathType doorLimit : doorLimits) {
       List<Door> open = doors.stream().filter(door -> door.in.type().isWithin(doorLimit)).toList();
       for (double speed : speeds(limit, open)) {
@@ -94,7 +93,8 @@ final class RingSearch {
 
   /** A ring is as fast as some route's narrowest link, or shares that link with one other. */
   private List<Double> speeds(PathType limit, List<Door> open) {
-    return Stream.concat(hops().filter(route -> route.type().isWithin(limit)), open.stream().map(Door::in))
+    return Stream.concat(
+            hops().filter(route -> route.type().isWithin(limit)), open.stream().map(Door::in))
         .map(Route::grain)
         .filter(Double::isFinite)
         .flatMap(grain -> Stream.of(grain, grain / 2))
@@ -105,16 +105,20 @@ final class RingSearch {
   }
 
   private Stream<Route> hops() {
-    return Arrays.stream(between).flatMap(Arrays::stream).filter(route -> size == 1 || route.type() != PathType.LOC);
+    return Arrays.stream(between)
+        .flatMap(Arrays::stream)
+        .filter(route -> size == 1 || route.type() != PathType.LOC);
   }
 
   /** The last resort, when the steps ran out before any ring was found. */
   private Rings inIndexOrder() {
-    List<Route> routes = IntStream.range(0, size).mapToObj(i -> between[i][(i + 1) % size]).toList();
+    List<Route> routes =
+        IntStream.range(0, size).mapToObj(i -> between[i][(i + 1) % size]).toList();
     Optional<Port> port = doors.stream().findFirst().map(door -> ports.get(door.port));
     return new Rings(
         List.of(new Ring(gpus.stream().map(Gpu::index).toList(), port, port)),
-        Math.min(wiring.fairShare(routes), port.map(Port::bandwidth).orElse(Double.POSITIVE_INFINITY)),
+        Math.min(
+            wiring.fairShare(routes), port.map(Port::bandwidth).orElse(Double.POSITIVE_INFINITY)),
         routes.stream().map(Route::type).max(Comparator.naturalOrder()).orElseThrow());
   }
 
@@ -134,17 +138,28 @@ final class RingSearch {
       this.open = open;
       this.cross = cross;
       room = wiring.room(speed);
-      int most = open.isEmpty() ? MOST_RINGS : Math.min(MOST_RINGS, roomOn(open.stream().map(Door::out), -1));
+      int most =
+          open.isEmpty()
+              ? MOST_RINGS
+              : Math.min(MOST_RINGS, roomOn(open.stream().map(Door::out), -1));
       for (int gpu = 0; gpu < size; gpu++) {
         int from = gpu;
-        Stream<Route> onward = Arrays.stream(nearestFirst[from]).mapToObj(to -> between[from][to]);
+        Stream<Route> onward =
+            Arrays.stream(between[from]).filter(route -> route.type() != PathType.LOC);
         Stream<Route> outward = open.stream().filter(door -> door.gpu == from).map(Door::out);
-        most = Math.min(most, roomOn(Stream.concat(onward.filter(route -> route.type().isWithin(limit)), outward), 0));
+        most =
+            Math.min(
+                most,
+                roomOn(
+                    Stream.concat(onward.filter(route -> route.type().isWithin(limit)), outward),
+                    0));
       }
       target = most;
     }
 
-    /** Bounds the rings by the room on the first (0) or last (-1) wires of routes they must take. */
+    /**
+     * Bounds the rings by the room on the first (0) or last (-1) wires of routes they must take.
+     */
     private int roomOn(Stream<Route> routes, int end) {
       long total =
           routes
@@ -181,7 +196,11 @@ final class RingSearch {
         boolean fits = (cross || exit.port == entry.port) && (size == 1 || exit.gpu != entry.gpu);
         if (fits && take(exit.out)) {
           Walk walk =
-              new Walk(entry.gpu, exit.gpu, Optional.of(ports.get(entry.port)), Optional.of(ports.get(exit.port)));
+              new Walk(
+                  entry.gpu,
+                  exit.gpu,
+                  Optional.of(ports.get(entry.port)),
+                  Optional.of(ports.get(exit.port)));
           if (walk.from(1)) {
             return true;
           }
@@ -191,12 +210,18 @@ final class RingSearch {
       return steps > STEPS_PER_ATTEMPT;
     }
 
+    private int roomLeft(Route route) {
+      int least = Integer.MAX_VALUE;
+      for (int wire : route.wires()) {
+        least = Math.min(least, room[wire]);
+      }
+      return least;
+    }
+
     private boolean take(Route route) {
       steps++;
-      for (int wire : route.wires()) {
-        if (room[wire] == 0) {
-          return false;
-        }
+      if (roomLeft(route) == 0) {
+        return false;
       }
       route.wires().forEach(wire -> room[wire]--);
       return true;
@@ -227,15 +252,18 @@ final class RingSearch {
 
       boolean from(int place) {
         if (place == length) {
-          rings.add(new Ring(Arrays.stream(order, 0, size).mapToObj(i -> gpus.get(i).index()).toList(), entry, exit));
+          rings.add(
+              new Ring(
+                  Arrays.stream(order, 0, size).mapToObj(i -> gpus.get(i).index()).toList(),
+                  entry,
+                  exit));
           boolean over = addRing();
           rings.remove(rings.size() - 1);
           return over;
         }
-        for (int next : nearestFirst[order[place - 1]]) {
+        for (int next : candidates(place)) {
           Route route = between[order[place - 1]][next];
-          boolean isDue = place == length - 1 ? next == last : !visited[next];
-          if (isDue && route.type().isWithin(limit) && take(route)) {
+          if (take(route)) {
             order[place] = next;
             visited[next] = true;
             if (from(place + 1)) {
@@ -246,6 +274,23 @@ final class RingSearch {
           }
         }
         return ++steps > STEPS_PER_ATTEMPT;
+      }
+
+      /** Nearest first, and then by the room left, so that bundles of links fill evenly. */
+      private List<Integer> candidates(int place) {
+        Route[] routes = between[order[place - 1]];
+        List<Integer> candidates = new ArrayList<>();
+        for (int turn = 1; turn < size; turn++) {
+          int next = (order[place - 1] + turn) % size;
+          boolean isDue = place == length - 1 ? next == last : !visited[next];
+          if (isDue && routes[next].type().isWithin(limit)) {
+            candidates.add(next);
+          }
+        }
+        candidates.sort(
+            Comparator.comparing((Integer next) -> routes[next].type())
+                .thenComparingInt(next -> -roomLeft(routes[next])));
+        return candidates;
       }
     }
   }

@@ -43,9 +43,13 @@ public record Rings(List<Ring> rings, double bandwidth, PathType worst) {
     return across(gpus, List.of(), CrossNic.NEVER);
   }
 
-  /** Searches rings that come from other nodes and go on to them; closed ones if there is no port. */
+  /**
+   * Searches rings that come from other nodes and go on to them; closed ones if there is no port.
+   */
   public static Rings across(List<Gpu> gpus, List<Port> ports, CrossNic crossNic) {
-    return gpus.isEmpty() ? new Rings(List.of(), 0, PathType.LOC) : new RingSearch(gpus, ports).best(crossNic);
+    return gpus.isEmpty()
+        ? new Rings(List.of(), 0, PathType.LOC)
+        : new RingSearch(gpus, ports).best(crossNic);
   }
 
   /** Returns what one of these GPUs can send in all, while every one sends to every other. */
@@ -60,7 +64,8 @@ public record Rings(List<Ring> rings, double bandwidth, PathType worst) {
   public static double networkBandwidth(Topology topology, List<Gpu> gpus) {
     Wiring wiring = new Wiring();
     List<Route> routes = new ArrayList<>();
-    gpus.forEach(gpu -> topology.nearestPort(gpu).ifPresent(port -> routes.add(wiring.route(gpu, port))));
+    gpus.forEach(
+        gpu -> topology.nearestPort(gpu).ifPresent(port -> routes.add(wiring.route(gpu, port))));
     return wiring.fairShare(routes) * gpus.size();
   }
 

@@ -15,7 +15,8 @@ import org.dl4jdist.collectives.settings.Log;
  */
 record SmiMatrix(List<Row> rows) {
   /** The escape character is often lost in pasting, which leaves the rest of the code behind. */
-  private static final Pattern COLOUR = Pattern.compile("(?:[\\e\\u241B\\uFFFD]|\\^\\[)?\\[[0-9;]{0,20}m");
+  private static final Pattern COLOUR =
+      Pattern.compile("(?:[\\e\\u241B\\uFFFD]|\\^\\[)?\\[[0-9;]{0,20}m");
 
   private static final Pattern SPACE = Pattern.compile("[\\h\\v]+");
   private static final Pattern GPU = Pattern.compile("GPU\\d+");
@@ -31,7 +32,9 @@ record SmiMatrix(List<Row> rows) {
    */
   record Row(String name, boolean isGpu, List<String> cells, BigInteger cpus, int numaNode) {
     int nvlinks(int column) {
-      return cells.get(column).startsWith("NV") ? Integer.parseInt(cells.get(column).substring(2)) : 0;
+      return cells.get(column).startsWith("NV")
+          ? Integer.parseInt(cells.get(column).substring(2))
+          : 0;
     }
 
     PathType path(int column) {
@@ -66,11 +69,16 @@ record SmiMatrix(List<Row> rows) {
               + " whose header starts with GPU0");
     }
     Line header = lines.get(start);
-    List<String> columns = header.words.stream().takeWhile(word -> !AFFINITY_HEADINGS.contains(word)).toList();
+    List<String> columns =
+        header.words.stream().takeWhile(word -> !AFFINITY_HEADINGS.contains(word)).toList();
     long gpus = columns.stream().filter(GPU.asMatchPredicate()).count();
     if (gpus > Topology.MAX_GPUS || columns.size() - gpus > Topology.MAX_PORTS) {
       throw header.problem(
-          "the header goes past the limit of " + Topology.MAX_GPUS + " GPUs or " + Topology.MAX_PORTS + " NICs");
+          "the header goes past the limit of "
+              + Topology.MAX_GPUS
+              + " GPUs or "
+              + Topology.MAX_PORTS
+              + " NICs");
     }
     List<Line> below = lines.subList(start + 1, lines.size());
     Map<String, String> legend = new HashMap<>();
@@ -82,13 +90,16 @@ record SmiMatrix(List<Row> rows) {
     List<Row> rows = new ArrayList<>();
     for (String column : columns) {
       if (rows.size() == below.size()) {
-        throw lines.get(lines.size() - 1).problem("the matrix ends before the row of " + Log.printable(column));
+        throw lines
+            .get(lines.size() - 1)
+            .problem("the matrix ends before the row of " + Log.printable(column));
       }
       rows.add(row(below.get(rows.size()), columns, rows, legend.getOrDefault(column, column)));
     }
     for (Line line : below.subList(rows.size(), below.size())) {
       if (line.words.size() > 1 && CELL.matcher(line.words.get(1)).matches()) {
-        throw line.problem("this row is not in the header on line " + header.number + "; give one matrix");
+        throw line.problem(
+            "this row is not in the header on line " + header.number + "; give one matrix");
       }
     }
     return new SmiMatrix(rows);
@@ -100,7 +111,8 @@ record SmiMatrix(List<Row> rows) {
     int number = 0;
     for (String line : COLOUR.matcher(text).replaceAll("").lines().toList()) {
       number++;
-      List<String> words = Arrays.stream(SPACE.split(line, -1)).filter(word -> !word.isEmpty()).toList();
+      List<String> words =
+          Arrays.stream(SPACE.split(line, -1)).filter(word -> !word.isEmpty()).toList();
       if (!words.isEmpty()) {
         lines.add(new Line(number, words));
       }
@@ -112,20 +124,25 @@ record SmiMatrix(List<Row> rows) {
     int index = above.size();
     String label = Log.printable(columns.get(index));
     if (!line.words.get(0).equals(columns.get(index))) {
-      throw line.problem("expected the row of " + label + ", not '" + Log.printable(line.words.get(0)) + "'");
+      throw line.problem(
+          "expected the row of " + label + ", not '" + Log.printable(line.words.get(0)) + "'");
     }
     if (line.words.size() <= columns.size()) {
-      throw line.problem(label + " has " + (line.words.size() - 1) + " cells, and the header " + columns.size());
+      throw line.problem(
+          label + " has " + (line.words.size() - 1) + " cells, and the header " + columns.size());
     }
     List<String> cells = line.words.subList(1, columns.size() + 1);
     for (int column = 0; column < cells.size(); column++) {
       String cell = cells.get(column);
-      String where = label + " to " + Log.printable(columns.get(column)) + " is '" + Log.printable(cell) + "'";
+      String where =
+          label + " to " + Log.printable(columns.get(column)) + " is '" + Log.printable(cell) + "'";
       if (!CELL.matcher(cell).matches() || cell.equals("X") != (column == index)) {
-        throw line.problem(where + "; expected " + (column == index ? "X" : "NV#, PIX, PXB, PHB, NODE or SYS"));
+        throw line.problem(
+            where + "; expected " + (column == index ? "X" : "NV#, PIX, PXB, PHB, NODE or SYS"));
       }
       if (column < index && !cell.equals(above.get(column).cells.get(index))) {
-        throw line.problem(where + ", but the other way it is " + above.get(column).cells.get(index));
+        throw line.problem(
+            where + ", but the other way it is " + above.get(column).cells.get(index));
       }
     }
     List<String> affinity = line.words.subList(columns.size() + 1, line.words.size());
@@ -141,9 +158,12 @@ record SmiMatrix(List<Row> rows) {
   private static BigInteger cpus(Line line, String list) {
     try {
       // Some versions cut a long list short to fit the column.
-      return list.equals("N/A") ? BigInteger.ZERO : NumaNode.parseList(list.replaceFirst("[,-]$", ""));
+      return list.equals("N/A")
+          ? BigInteger.ZERO
+          : NumaNode.parseList(list.replaceFirst("[,-]$", ""));
     } catch (NumberFormatException e) {
-      throw line.problem("the CPU affinity is '" + Log.printable(list) + "'; expected a list such as 0-11,24-35");
+      throw line.problem(
+          "the CPU affinity is '" + Log.printable(list) + "'; expected a list such as 0-11,24-35");
     }
   }
 }

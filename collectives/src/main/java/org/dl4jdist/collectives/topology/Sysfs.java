@@ -37,7 +37,13 @@ public final class Sysfs {
     }
     String key = "Cpus_allowed:";
     BigInteger allowed =
-        mask(text(status).lines().filter(line -> line.startsWith(key)).findFirst().orElse(key).substring(key.length()));
+        mask(
+            text(status)
+                .lines()
+                .filter(line -> line.startsWith(key))
+                .findFirst()
+                .orElse(key)
+                .substring(key.length()));
     for (NumaNode node : numaNodes()) {
       if (allowed.signum() > 0 && allowed.andNot(node.affinity()).signum() == 0) {
         return node.id();
@@ -76,10 +82,13 @@ public final class Sysfs {
       String vendor = text(device.resolve("vendor"));
       boolean isListed = usable.isEmpty() || usable.contains(name(device));
       // Other display controllers are the management console's, and compute nothing.
-      boolean isGpu = pciClass.startsWith("0x03") && (vendor.equals(AMD) || (vendor.equals(NVIDIA) && isListed));
+      boolean isGpu =
+          pciClass.startsWith("0x03")
+              && (vendor.equals(AMD) || (vendor.equals(NVIDIA) && isListed));
       List<Element> ports = pciClass.startsWith("0x02") ? ports(device) : List.of();
       if (BusId.isValid(name(device)) && (isGpu || !ports.isEmpty())) {
-        Element cpu = cpus.getOrDefault(number(device.resolve("numa_node")), cpus.firstEntry().getValue());
+        Element cpu =
+            cpus.getOrDefault(number(device.resolve("numa_node")), cpus.firstEntry().getValue());
         Element pci = attach(device, cpu, switches);
         if (!ports.isEmpty()) {
           pci.add("nic").children.addAll(ports);
@@ -136,7 +145,8 @@ public final class Sysfs {
       }
     }
     if (ports.isEmpty()) {
-      Stream<Path> virtio = entries(device).stream().filter(entry -> name(entry).startsWith("virtio"));
+      Stream<Path> virtio =
+          entries(device).stream().filter(entry -> name(entry).startsWith("virtio"));
       Stream.concat(Stream.of(device), virtio)
           .flatMap(holder -> entries(holder.resolve("net")).stream())
           .filter(link -> !text(link.resolve("operstate")).equals("down"))

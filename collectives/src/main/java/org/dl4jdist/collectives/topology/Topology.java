@@ -32,8 +32,8 @@ public final class Topology {
   }
 
   /**
-   * Returns this machine, from {@code NCCL_TOPO_FILE} or else from sysfs, with the NVLinks that NVML
-   * knows of. The first rank of each node writes it to {@code NCCL_TOPO_DUMP_FILE}.
+   * Returns this machine, from {@code NCCL_TOPO_FILE} or else from sysfs, with the NVLinks that
+   * NVML knows of. The first rank of each node writes it to {@code NCCL_TOPO_DUMP_FILE}.
    *
    * @throws TopologyException if the file cannot be read
    */

@@ -7,9 +7,9 @@ import java.util.Map;
 import java.util.stream.IntStream;
 
 /**
- * The wires that traffic between devices shares. A <em>wire</em> is one direction of a PCIe link, of
- * a bundle of NVLinks, of the link between two NUMA nodes or of a network port. Wires are numbered
- * as routes first use them.
+ * The wires that traffic between devices shares. A <em>wire</em> is one direction of a PCIe link,
+ * of a bundle of NVLinks, of the link between two NUMA nodes or of a network port. Wires are
+ * numbered as routes first use them.
  */
 final class Wiring {
   /** What PCIe traffic gets of the link between NUMA nodes; NCCL's figure for recent Intel CPUs. */
@@ -45,7 +45,8 @@ final class Wiring {
       String pair = from.seat().numaNode() + " " + to.seat().numaNode();
       wires.add(wire("numa " + pair, BETWEEN_NUMA_NODES));
     }
-    double narrowest = wires.stream().mapToDouble(capacities::get).min().orElse(Double.POSITIVE_INFINITY);
+    double narrowest =
+        wires.stream().mapToDouble(capacities::get).min().orElse(Double.POSITIVE_INFINITY);
     return new Route(type, wires, narrowest);
   }
 

@@ -24,7 +24,8 @@ final class Xml {
       int line = e.getLocation() == null ? 1 : e.getLocation().getLineNumber();
       // The JDK's message begins with the position in a form of its own.
       String reason = String.valueOf(e.getMessage()).replaceFirst("(?s)^.*?Message: ", "");
-      throw TopologyException.at(Math.max(1, line), "not well-formed XML: " + Log.printable(reason));
+      throw TopologyException.at(
+          Math.max(1, line), "not well-formed XML: " + Log.printable(reason));
     }
   }
 
@@ -55,7 +56,9 @@ final class Xml {
     return document.children.get(0);
   }
 
-  /** Writes by hand, since NCCL's own parser takes no declaration and the JDK's writer no indent. */
+  /**
+   * Writes by hand, since NCCL's own parser takes no declaration and the JDK's writer no indent.
+   */
   static String write(Element root) {
     StringBuilder out = new StringBuilder();
     write(root, "", out);
@@ -65,7 +68,8 @@ final class Xml {
   private static void write(Element element, String indent, StringBuilder out) {
     out.append(indent).append('<').append(element.name);
     element.attributes.forEach(
-        (name, value) -> out.append(' ').append(name).append("=\"").append(escape(value)).append('"'));
+        (name, value) ->
+            out.append(' ').append(name).append("=\"").append(escape(value)).append('"'));
     if (element.children.isEmpty()) {
       out.append("/>\n");
       return;
