@@ -99,6 +99,15 @@ public final class Arena {
     return in(open, task);
   }
 
+  /** As {@link #inside}, with no result. */
+  public void runInside(Runnable task) {
+    inside(
+        () -> {
+          task.run();
+          return true;
+        });
+  }
+
   /** Runs a task whose new arrays live until they are collected. */
   public static <T> T outside(Supplier<T> task) {
     return in(null, task);

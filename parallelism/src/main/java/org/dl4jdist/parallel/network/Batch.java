@@ -8,10 +8,10 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.shape.Shape;
 import org.nd4j.linalg.dataset.api.DataSet;
 import org.nd4j.linalg.dataset.api.MultiDataSet;
-import org.nd4j.linalg.indexing.INDArrayIndex;
-import org.nd4j.linalg.indexing.NDArrayIndex;
+import org.nd4j.linalg.factory.Nd4j;
 
 /**
  * Examples, one to each index of dimension 0: a whole batch, a rank's share or a micro-batch. A
@@ -28,11 +28,11 @@ public record Batch(
 
   /** Returns the batch that a data set holds, with no copy. */
   public static Batch of(DataSet data) {
-    return new Batch(
-        listOf(data.getFeatures()),
-        listOf(data.getLabels()),
-        listOf(data.getFeaturesMaskArray()),
-        listOf(data.getLabelsMaskArray()));
+    return of(
+        data.getFeatures(),
+        data.getLabels(),
+        data.getFeaturesMaskArray(),
+        data.getLabelsMaskArray());
   }
 
   /** Returns the batch that a data set holds, with no copy. */
@@ -42,6 +42,15 @@ public record Batch(
         data.getLabels(),
         data.getFeaturesMaskArrays(),
         data.getLabelsMaskArrays());
+  }
+
+  /** Returns a batch of arrays as MultiLayerNetwork takes them. */
+  public static Batch of(
+      @Nullable INDArray features,
+      @Nullable INDArray labels,
+      @Nullable INDArray featuresMask,
+      @Nullable INDArray labelsMask) {
+    return new Batch(listOf(features), listOf(labels), listOf(featuresMask), listOf(labelsMask));
   }
 
   /** Returns a batch of arrays as ComputationGraph takes them. */
@@ -149,10 +158,13 @@ public record Batch(
 
   /** Returns a view of a range along one dimension. */
   public static INDArray slice(INDArray array, int dimension, long from, long to) {
-    INDArrayIndex[] indices = new INDArrayIndex[array.rank()];
-    Arrays.setAll(
-        indices, d -> d == dimension ? NDArrayIndex.interval(from, to) : NDArrayIndex.all());
-    return array.get(indices);
+    // ND4J's own get returns an empty array for some views of views.
+    long[] shape = array.shape().clone();
+    Objects.checkFromToIndex(from, to, shape[dimension]);
+    shape[dimension] = to - from;
+    long[] strides = array.stride();
+    long offset = array.offset() + from * strides[dimension];
+    return Nd4j.create(array.data(), shape, strides, offset, Shape.getOrder(shape, strides, -1));
   }
 
   private static @Nullable INDArray at(List<@Nullable INDArray> arrays, int index) {

@@ -72,7 +72,8 @@ final class DenseUnit extends Unit {
     this.blueprint = blueprint;
     layer = (FeedForwardLayer) blueprint.layer();
     activation = layer.getActivationFn();
-    lossFunction = layer instanceof OutputLayer output ? output.getLossFn() : null;
+    lossFunction =
+        layer instanceof OutputLayer output ? OneRowLoss.around(output.getLossFn()) : null;
   }
 
   @Override

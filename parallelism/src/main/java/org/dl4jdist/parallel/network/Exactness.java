@@ -5,19 +5,12 @@ import java.util.function.Supplier;
 import org.deeplearning4j.nn.api.layers.LayerConstraint;
 import org.deeplearning4j.nn.conf.constraint.BaseConstraint;
 import org.deeplearning4j.nn.conf.graph.ReshapeVertex;
-import org.deeplearning4j.nn.conf.layers.BaseOutputLayer;
 import org.deeplearning4j.nn.conf.layers.BatchNormalization;
 import org.deeplearning4j.nn.conf.layers.CenterLossOutputLayer;
-import org.deeplearning4j.nn.conf.layers.Cnn3DLossLayer;
-import org.deeplearning4j.nn.conf.layers.CnnLossLayer;
 import org.deeplearning4j.nn.conf.layers.Layer;
-import org.deeplearning4j.nn.conf.layers.LossLayer;
-import org.deeplearning4j.nn.conf.layers.RnnLossLayer;
 import org.deeplearning4j.nn.conf.ocnn.OCNNOutputLayer;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
-import org.jspecify.annotations.Nullable;
-import org.nd4j.linalg.lossfunctions.ILossFunction;
 import org.nd4j.linalg.lossfunctions.impl.LossFMeasure;
 
 /**
@@ -110,28 +103,12 @@ public final class Exactness {
       throw refusal(
           node, "keeps a window of past examples on each rank", "Train it with one data rank");
     }
-    if (lossOf(inner) instanceof LossFMeasure) {
+    if (LayerConfigs.lossOf(inner) instanceof LossFMeasure) {
       throw refusal(
           node,
           "has an F-measure loss, which is no sum over examples",
           "Use another loss, or one data rank and one micro-batch");
     }
-  }
-
-  private static @Nullable ILossFunction lossOf(Layer layer) {
-    if (layer instanceof BaseOutputLayer output) {
-      return output.getLossFn();
-    }
-    if (layer instanceof LossLayer loss) {
-      return loss.getLossFn();
-    }
-    if (layer instanceof RnnLossLayer loss) {
-      return loss.getLossFn();
-    }
-    if (layer instanceof CnnLossLayer loss) {
-      return loss.getLossFn();
-    }
-    return layer instanceof Cnn3DLossLayer loss ? loss.getLossFn() : null;
   }
 
   private static IllegalArgumentException refusal(Node node, String reason, String wayOut) {

@@ -5,13 +5,19 @@ import java.util.List;
 import java.util.function.UnaryOperator;
 import org.deeplearning4j.nn.conf.layers.ActivationLayer;
 import org.deeplearning4j.nn.conf.layers.BaseLayer;
+import org.deeplearning4j.nn.conf.layers.BaseOutputLayer;
+import org.deeplearning4j.nn.conf.layers.Cnn3DLossLayer;
+import org.deeplearning4j.nn.conf.layers.CnnLossLayer;
 import org.deeplearning4j.nn.conf.layers.Layer;
+import org.deeplearning4j.nn.conf.layers.LossLayer;
+import org.deeplearning4j.nn.conf.layers.RnnLossLayer;
 import org.deeplearning4j.nn.conf.layers.misc.FrozenLayer;
 import org.deeplearning4j.nn.conf.layers.recurrent.Bidirectional;
 import org.deeplearning4j.nn.conf.layers.wrapper.BaseWrapperLayer;
 import org.deeplearning4j.nn.conf.weightnoise.IWeightNoise;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.activations.impl.ActivationRReLU;
+import org.nd4j.linalg.lossfunctions.ILossFunction;
 
 /** Looks through the layers that DL4J wraps around other layers. */
 final class LayerConfigs {
@@ -72,6 +78,23 @@ final class LayerConfigs {
       plain.setActivationFn(new ActivationRReLU(random.getL(), random.getU()));
     }
     return copy;
+  }
+
+  /** Returns a layer's loss function, if it has one. */
+  static @Nullable ILossFunction lossOf(Layer layer) {
+    if (layer instanceof BaseOutputLayer output) {
+      return output.getLossFn();
+    }
+    if (layer instanceof LossLayer loss) {
+      return loss.getLossFn();
+    }
+    if (layer instanceof RnnLossLayer loss) {
+      return loss.getLossFn();
+    }
+    if (layer instanceof CnnLossLayer loss) {
+      return loss.getLossFn();
+    }
+    return layer instanceof Cnn3DLossLayer loss ? loss.getLossFn() : null;
   }
 
   /** Returns whether DL4J itself ships the class. */

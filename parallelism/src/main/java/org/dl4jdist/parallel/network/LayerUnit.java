@@ -50,7 +50,9 @@ class LayerUnit extends InstanceUnit<Layer> {
 
   @Override
   final Layer instantiate(@Nullable INDArray parameters) {
-    return blueprint.instantiate(noise.copy(blueprint.layer(), name()), parameters, false);
+    var configuration = noise.copy(blueprint.layer(), name());
+    OneRowLoss.install(configuration);
+    return blueprint.instantiate(configuration, parameters, false);
   }
 
   @Override
@@ -102,13 +104,11 @@ class LayerUnit extends InstanceUnit<Layer> {
     recurrent.rnnClearPreviousState();
     if (number > 0) {
       recurrent.rnnSetPreviousState(carried.getOrDefault(segment, Map.of()));
+      recurrent.rnnSetTBPTTState(carried.getOrDefault(segment, Map.of()));
     }
     INDArray output = recurrent.rnnActivateUsingStoredState(input, true, true, memory);
     carried.keySet().removeIf(other -> other.micro() == pass.micro() && !other.equals(segment));
-    // DL4J carries no state over for a wrapped layer.
-    if (layer instanceof RecurrentLayer) {
-      carried.put(new Segment(pass.micro(), number + 1), recurrent.rnnGetTBPTTState());
-    }
+    carried.put(new Segment(pass.micro(), number + 1), recurrent.rnnGetTBPTTState());
     return output;
   }
 

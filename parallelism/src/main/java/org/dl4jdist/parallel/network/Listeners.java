@@ -1,9 +1,14 @@
 package org.dl4jdist.parallel.network;
 
+import java.util.List;
 import java.util.Map;
+import org.deeplearning4j.optimize.api.TrainingListener;
 
 /** Tells some of the user's listeners what training does, in the order in which DL4J would. */
 public interface Listeners {
+  /** Adds listeners. */
+  void add(List<TrainingListener> more);
+
   /** Returns whether there is nobody to tell. */
   boolean isEmpty();
 

@@ -41,6 +41,11 @@ final class StockListeners implements Listeners {
   }
 
   @Override
+  public void add(List<TrainingListener> more) {
+    listeners.get().addAll(more);
+  }
+
+  @Override
   public boolean isEmpty() {
     return listeners.get().isEmpty();
   }

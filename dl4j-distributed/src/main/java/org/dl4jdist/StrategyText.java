@@ -1,0 +1,160 @@
+package org.dl4jdist;
+
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.dl4jdist.collectives.settings.Log;
+import org.nd4j.linalg.api.buffer.DataType;
+
+/** A strategy as text. */
+final class StrategyText {
+  private static final int LONGEST = 1 << 16;
+  private static final Pattern SIZE = Pattern.compile("(\\d{1,12})(?:([kmg])i?)?b?");
+
+  /** Every key, in the order in which they are printed. */
+  private static final List<Key> KEYS =
+      List.of(
+          new Key("dp", "2", (b, v) -> b.dataParallel(v.count())),
+          new Key("tp", "2", (b, v) -> b.tensorParallel(v.count())),
+          new Key("pp", "2", (b, v) -> b.pipelineParallel(v.count())),
+          new Key("zero", "1", (b, v) -> b.zero(v.count())),
+          new Key("micro", "4", (b, v) -> b.microBatches(v.count())),
+          new Key("data", "rank0", (b, v) -> b.rankZeroReads(v.is("rank0", "same"))),
+          new Key("batchnorm", "local", (b, v) -> b.localBatchNorm(v.is("local", "global"))),
+          new Key("clip", "1.0", (b, v) -> b.clipNorm(v.number())),
+          new Key("nonfinite", "skip", (b, v) -> b.skipNonFinite(v.is("skip", "keep"))),
+          new Key("recompute", "true", (b, v) -> b.recompute(v.is("true", "false"))),
+          new Key("compress", "bf16", (b, v) -> b.compress(v.halfType())),
+          new Key("bucket", "25m", (b, v) -> b.bucketBytes(v.size())),
+          new Key("overlap", "false", (b, v) -> b.overlap(v.is("true", "false"))),
+          new Key("check", "100", (b, v) -> b.checkInterval(v.count())));
+
+  private record Key(String name, String example, BiConsumer<Strategy.Builder, Value> setter) {}
+
+  /**
+   * A key's value.
+   *
+   * @param text as it was written, for the names of layers
+   */
+  private record Value(Key key, String text) {
+    String word() {
+      return normalize(text);
+    }
+
+    int count() {
+      if (!word().matches("-?\\d{1,9}")) {
+        throw refusal("a whole number");
+      }
+      return Integer.parseInt(word());
+    }
+
+    double number() {
+      if (!word().matches("-?(\\d+\\.?\\d*|\\.\\d+)(e[-+]?\\d+)?")) {
+        throw refusal("a number");
+      }
+      return Double.parseDouble(word());
+    }
+
+    long size() {
+      Matcher size = SIZE.matcher(word());
+      int shift =
+          size.matches() && size.group(2) != null ? 10 * ("kmg".indexOf(size.group(2)) + 1) : 0;
+      if (!size.matches() || Long.parseLong(size.group(1)) > Long.MAX_VALUE >> shift) {
+        throw refusal("a number of bytes, with k, m or g after it if you like");
+      }
+      return Long.parseLong(size.group(1)) << shift;
+    }
+
+    /** Returns true for the one word and false for the other. */
+    boolean is(String yes, String no) {
+      if (!word().equals(yes) && !word().equals(no)) {
+        throw refusal(yes + " or " + no);
+      }
+      return word().equals(yes);
+    }
+
+    DataType halfType() {
+      return switch (word()) {
+        case "fp16", "float16" -> DataType.FLOAT16;
+        case "bf16", "bfloat16" -> DataType.BFLOAT16;
+        default -> throw refusal("fp16 or bf16");
+      };
+    }
+
+    IllegalArgumentException refusal(String wanted) {
+      return new IllegalArgumentException(
+          String.format(
+              "%s must be %s, such as %s=%s, not \"%s\"",
+              key.name, wanted, key.name, key.example, Log.printable(text)));
+    }
+  }
+
+  private StrategyText() {}
+
+  static void read(String text, Strategy.Builder builder) {
+    if (text.length() > LONGEST) {
+      throw new IllegalArgumentException("A strategy has at most " + LONGEST + " characters");
+    }
+    Set<String> seen = new HashSet<>();
+    for (String pair : text.split(",")) {
+      if (!pair.isBlank()) {
+        String[] sides = pair.split("=", 2);
+        Key key = keyNamed(normalize(sides[0]));
+        if (!seen.add(key.name)) {
+          throw new IllegalArgumentException("The strategy sets " + key.name + " twice. Keep one.");
+        }
+        key.setter.accept(builder, new Value(key, sides.length == 2 ? sides[1].strip() : ""));
+      }
+    }
+  }
+
+  private static String normalize(String text) {
+    return text.replaceAll("\\s", "").toLowerCase(Locale.ROOT);
+  }
+
+  private static Key keyNamed(String name) {
+    Key nearest = Collections.max(KEYS, Comparator.comparing(key -> likeness(key.name, name)));
+    if (nearest.name.equals(name)) {
+      return nearest;
+    }
+    throw new IllegalArgumentException(
+        String.format(
+            "A strategy has no key \"%s\". \"%s=%s\" would work; the keys are %s.",
+            Log.printable(name),
+            nearest.name,
+            nearest.example,
+            KEYS.stream().map(Key::name).collect(Collectors.joining(", "))));
+  }
+
+  /** Returns how many letters two words have in common, less half of those that they do not. */
+  private static double likeness(String key, String word) {
+    long shared = key.chars().filter(letter -> word.indexOf(letter) >= 0).count();
+    return key.equals(word) ? Double.MAX_VALUE : 2 * shared - (key.length() + word.length()) / 2.0;
+  }
+
+  static Map<String, String> inOrder(Map<String, String> keys) {
+    Map<String, String> ordered = new LinkedHashMap<>();
+    for (Key key : KEYS) {
+      String value = keys.get(key.name);
+      if (value != null) {
+        ordered.put(key.name, value);
+      }
+    }
+    return ordered;
+  }
+
+  static String join(Map<String, String> keys) {
+    return inOrder(keys).entrySet().stream()
+        .map(entry -> entry.getKey() + "=" + entry.getValue())
+        .collect(Collectors.joining(","));
+  }
+}

@@ -1,0 +1,121 @@
+package org.dl4jdist.parallel.input;
+
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.dl4jdist.parallel.network.Batch;
+import org.jspecify.annotations.Nullable;
+import org.nd4j.linalg.dataset.api.DataSet;
+import org.nd4j.linalg.dataset.api.MultiDataSet;
+import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
+import org.nd4j.linalg.dataset.api.iterator.MultiDataSetIterator;
+
+/** The user's batches, epoch by epoch. It touches the iterator only when asked for a batch. */
+public final class Source {
+  private final @Nullable Iterator<?> iterator;
+  private final BooleanSupplier canReset;
+  private final Runnable reset;
+  private List<? extends Serializable> metadata = List.of();
+
+  private Source(@Nullable Iterator<?> iterator, BooleanSupplier canReset, Runnable reset) {
+    this.iterator = iterator;
+    this.canReset = canReset;
+    this.reset = reset;
+  }
+
+  /** Returns an iterator's batches. */
+  public static Source of(@Nullable DataSetIterator iterator) {
+    return iterator == null
+        ? none()
+        : new Source(iterator, iterator::resetSupported, iterator::reset);
+  }
+
+  /** Returns an iterator's batches. */
+  public static Source of(@Nullable MultiDataSetIterator iterator) {
+    return iterator == null
+        ? none()
+        : new Source(iterator, iterator::resetSupported, iterator::reset);
+  }
+
+  private static Source none() {
+    return new Source(null, () -> true, () -> {});
+  }
+
+  /** Returns a supplier of one batch, and then of null. The batch is made when it is asked for. */
+  public static Supplier<@Nullable Batch> once(Supplier<Batch> batch) {
+    Iterator<Supplier<Batch>> left = List.of(batch).iterator();
+    return () -> left.hasNext() ? left.next().get() : null;
+  }
+
+  /** Returns the names of an iterator's classes, or null if it has none. */
+  public static @Nullable List<String> classNames(DataSetIterator iterator) {
+    try {
+      List<String> names = iterator.getLabels();
+      return names == null || names.isEmpty() ? null : names;
+    } catch (UnsupportedOperationException none) {
+      return null;
+    }
+  }
+
+  /** Returns the records that the last batch came from, or nothing if it does not say. */
+  public List<? extends Serializable> metadata() {
+    return metadata;
+  }
+
+  /**
+   * Returns a supplier of one epoch's batches, and then of null.
+   *
+   * @param skip how many to leave out, because they were trained on before a checkpoint
+   * @param more whether another epoch will follow
+   * @param sharing only a rank that reads its own examples may have no iterator
+   */
+  public Supplier<@Nullable Batch> epoch(int epoch, long skip, boolean more, Sharing sharing) {
+    return new Supplier<>() {
+      private boolean started;
+
+      @Override
+      public @Nullable Batch get() {
+        if (!started) {
+          started = true;
+          if (iterator == null && sharing != Sharing.LOCAL) {
+            throw new IllegalArgumentException(
+                "The iterator is null on a rank that has to read it");
+          }
+          start(epoch, skip, more);
+        }
+        return next();
+      }
+    };
+  }
+
+  private void start(int epoch, long skip, boolean more) {
+    if (more && !canReset.getAsBoolean()) {
+      throw new IllegalArgumentException(
+          "Several epochs need an iterator that can be reset, and this one cannot");
+    }
+    if (iterator instanceof EpochAware aware) {
+      aware.startEpoch(epoch);
+    } else if (iterator != null && (skip > 0 || !iterator.hasNext()) && canReset.getAsBoolean()) {
+      reset.run();
+    }
+    for (long skipped = 0; skipped < skip; skipped++) {
+      next();
+    }
+  }
+
+  private @Nullable Batch next() {
+    if (iterator == null || !iterator.hasNext()) {
+      return null;
+    }
+    Object next = iterator.next();
+    metadata = List.of();
+    if (next instanceof DataSet data) {
+      metadata = Objects.requireNonNullElse(data.getExampleMetaData(), List.of());
+      return Batch.of(data);
+    }
+    return next == null ? Batch.EMPTY : Batch.of((MultiDataSet) next);
+  }
+}

@@ -1,0 +1,122 @@
+package org.dl4jdist.parallel.step;
+
+import java.util.concurrent.atomic.AtomicLong;
+import org.dl4jdist.parallel.network.Network;
+
+/**
+ * How far training has come, and what has been asked of it. A checkpoint saves and restores this.
+ */
+public final class Progress {
+  static final long STOP = 1;
+  static final long SAVE = 2;
+
+  private final Network<?> network;
+  private final AtomicLong requests = new AtomicLong();
+  private final AtomicLong examples = new AtomicLong();
+  private long batch;
+  private long seed;
+  private boolean resumed;
+  private boolean stopped;
+  private long skippedSteps;
+  private double score;
+
+  Progress(Network<?> network, long seed) {
+    this.network = network;
+    this.seed = seed;
+  }
+
+  /** Returns the number of updates so far. */
+  public int iteration() {
+    return network.iteration();
+  }
+
+  /** Returns the number of finished epochs. */
+  public int epoch() {
+    return network.epoch();
+  }
+
+  /** Returns how many batches of the present epoch are done. */
+  public long batch() {
+    return batch;
+  }
+
+  /** Returns the seed of the random layers. */
+  public long seed() {
+    return seed;
+  }
+
+  /** Returns how many examples this model has trained on, over all ranks. Any thread may ask. */
+  public long examples() {
+    return examples.get();
+  }
+
+  /** Returns the last step's score. */
+  public double score() {
+    return score;
+  }
+
+  /** Returns how many steps were skipped because their gradient was not finite. */
+  public long skippedSteps() {
+    return skippedSteps;
+  }
+
+  /** Returns whether the last {@code fit} ended early, because a rank asked for that. */
+  public boolean stopped() {
+    return stopped;
+  }
+
+  /**
+   * Goes on from a checkpoint. The next {@code fit} of an iterator leaves out the batches that are
+   * done, and takes its number of epochs as a total.
+   */
+  public void resume(int iteration, int epoch, long batchesDone, long newSeed) {
+    network.setCounters(iteration, epoch);
+    batch = batchesDone;
+    seed = newSeed;
+    resumed = true;
+  }
+
+  /** Makes all ranks leave {@code fit} before their next batch. Any thread of any rank may ask. */
+  public void requestStop() {
+    requests.accumulateAndGet(STOP, (a, b) -> a | b);
+  }
+
+  /** Makes all ranks run their save action before their next batch, and before they stop. */
+  public void requestSave() {
+    requests.accumulateAndGet(SAVE, (a, b) -> a | b);
+  }
+
+  long takeRequests() {
+    return requests.getAndSet(0);
+  }
+
+  /**
+   * Starts a {@code fit} of an iterator, and returns whether it is the first after a checkpoint.
+   */
+  boolean startEpochs() {
+    boolean first = resumed;
+    batch = resumed || stopped ? batch : 0;
+    resumed = false;
+    stopped = false;
+    return first;
+  }
+
+  void stop(boolean now) {
+    stopped = now;
+  }
+
+  void stepDone(double newScore, boolean updated) {
+    score = newScore;
+    skippedSteps += updated ? 0 : 1;
+  }
+
+  void batchDone(long batchExamples, boolean inEpoch) {
+    examples.addAndGet(batchExamples);
+    batch += inEpoch ? 1 : 0;
+  }
+
+  void epochDone() {
+    batch = 0;
+    network.setCounters(iteration(), epoch() + 1);
+  }
+}
