@@ -70,6 +70,9 @@ final class TopologyReport {
           .append(" NVLinks into a switch, shared among its peers.\n");
     }
     if (topology.gpus().size() > 1) {
+      if (topology.gpus().stream().allMatch(gpu -> gpu.nvlinks() == 0)) {
+        out.append("No NVLinks are stated. Cloud vendors' files leave them to be detected.\n");
+      }
       rings("On one node", within, out);
     }
     if (!across.rings().isEmpty()) {
