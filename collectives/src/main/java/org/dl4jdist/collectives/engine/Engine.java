@@ -21,6 +21,7 @@ import org.dl4jdist.collectives.settings.Settings;
 import org.dl4jdist.collectives.settings.Variable;
 import org.dl4jdist.collectives.transport.Connector;
 import org.dl4jdist.collectives.transport.FifoShape;
+import org.dl4jdist.collectives.transport.SelectorReactor;
 
 /** What the world and the groups split from it share on one rank. */
 final class Engine {

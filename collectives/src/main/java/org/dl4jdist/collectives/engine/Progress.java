@@ -10,6 +10,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.dl4jdist.collectives.DistributedException;
 import org.dl4jdist.collectives.control.Control;
 import org.dl4jdist.collectives.transport.Connector;
+import org.dl4jdist.collectives.transport.SelectorReactor;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -43,6 +43,23 @@ public interface Connection extends AutoCloseable {
     return false;
   }
 
+  /** Returns where Java keeps the payload of a message of the given size. */
+  default long payload(long message, long bytes) {
+    return fifo().payload(message);
+  }
+
+  /**
+   * Introduces the connection that runs the other way between the same ranks. Both ranks do so, for
+   * both connections, before either of them trades.
+   */
+  default void pairWith(Connection opposite) {}
+
+  /**
+   * Lets a free slot of the opposite connection have the memory of a message that has arrived here,
+   * in exchange for its own, if that would make the reply faster.
+   */
+  default void trade(long arrived, long reply) {}
+
   /** Returns whether all that was published here would still arrive if this end closed now. */
   default boolean isFlushed() {
     return true;

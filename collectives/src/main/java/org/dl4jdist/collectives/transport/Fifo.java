@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The producer may write message n when {@code n - head < slots}. The tail lives in the slot, so
  * a small message reaches its consumer in one cache line. A consumer never sees a lent payload:
- * only a network transport takes them.
+ * only a network transport takes them. Between two Java ends on shared memory, that word instead
+ * says where a large payload lies; see {@link Connection#payload}.
  *
  * @param address the first byte, aligned to a page
  * @param slots how many slots there are, a power of two

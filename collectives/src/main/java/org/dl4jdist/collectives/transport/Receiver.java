@@ -8,7 +8,7 @@ public final class Receiver {
   private final Fifo fifo;
   private long head;
   private long slot;
-  private long receivedBytes;
+  private long payload;
 
   /** Takes over the consuming end of a connection that nothing has used yet. */
   public Receiver(Connection connection) {
@@ -26,6 +26,9 @@ public final class Receiver {
   public boolean hasMessage() {
     boolean arrived = arrived() || (connection.pump() && arrived());
     connection.starved(!arrived);
+    if (arrived) {
+      payload = connection.payload(head, bytes());
+    }
     return arrived;
   }
 
@@ -41,20 +44,22 @@ public final class Receiver {
 
   /** Returns the address of the message that has arrived. */
   public long payload() {
-    return fifo.payload(head);
+    return payload;
+  }
+
+  /**
+   * Offers the memory of the message that has arrived to the next slot of the paired sender, which
+   * has room. That slot's payload may then be this one: read each byte before writing its place.
+   */
+  public void passTo(Sender reply) {
+    connection.trade(head, reply.nextMessage());
   }
 
   /** Gives the message's slot back to the producer. */
   public void release() {
-    receivedBytes += bytes();
     Memory.putLongRelease(fifo.head(), ++head);
     slot = fifo.slot(head);
     connection.advanced();
-  }
-
-  /** Returns the payload bytes received so far. Another thread may see an older value. */
-  public long receivedBytes() {
-    return receivedBytes;
   }
 
   private boolean arrived() {

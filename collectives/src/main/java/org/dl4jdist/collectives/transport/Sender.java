@@ -32,12 +32,16 @@ public final class Sender {
     return released(tail - fifo.slots() + 1);
   }
 
-  /** Returns where the next message's payload goes. */
-  public long payload() {
-    return fifo.payload(tail);
+  /** Returns where the next message's payload goes, if it has the given size. */
+  public long payload(int bytes) {
+    return connection.payload(tail, bytes);
   }
 
-  /** Sends the first {@code bytes} bytes at {@link #payload}. */
+  long nextMessage() {
+    return tail;
+  }
+
+  /** Sends the bytes at {@link #payload}. */
   public void publish(int bytes, long signature) {
     complete(bytes, signature, 0);
   }
@@ -54,7 +58,7 @@ public final class Sender {
       lentUntil = tail + 1;
       complete(bytes, signature, address);
     } else {
-      Memory.copy(address, payload(), bytes);
+      Memory.copy(address, payload(bytes), bytes);
       complete(bytes, signature, 0);
     }
     return lends;
@@ -88,7 +92,9 @@ public final class Sender {
     long slot = fifo.slot(tail);
     Memory.putLong(slot + Fifo.SIZE, bytes);
     Memory.putLong(slot + Fifo.SIGNATURE, signature);
-    Memory.putLong(slot + Fifo.LENT, lent);
+    if (lentUntil > 0) {
+      Memory.putLong(slot + Fifo.LENT, lent);
+    }
     Memory.putLongRelease(slot, ++tail);
     sentBytes += bytes;
     connection.advanced();

@@ -95,9 +95,12 @@ class DisagreementTest {
               assertThat(catchThrowable(() -> world.run(call)))
                   .isInstanceOf(CallMismatchException.class)
                   .hasMessageContainingAll(
-                      "call 2 of the world", "rank 0: " + quarrel.rank0, "rank 1: " + quarrel.rank1);
+                      "call 2 of the world",
+                      "rank 0: " + quarrel.rank0,
+                      "rank 1: " + quarrel.rank1);
               // Only a rank's own contribution, which is 1 and up from its input, may be there.
-              assertThat(IntStream.of(read(call.output())).filter(v -> v != 0).count()).isLessThanOrEqualTo(ownPart(call));
+              assertThat(IntStream.of(read(call.output())).filter(v -> v != 0).count())
+                  .isLessThanOrEqualTo(ownPart(call));
             });
   }
 

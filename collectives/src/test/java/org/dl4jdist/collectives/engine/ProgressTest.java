@@ -8,8 +8,6 @@ import static org.dl4jdist.collectives.ReduceOp.SUM;
 import static org.dl4jdist.collectives.engine.Ranks.ints;
 import static org.dl4jdist.collectives.engine.Ranks.read;
 
-import com.sun.management.ThreadMXBean;
-import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -117,30 +115,11 @@ class ProgressTest {
                 });
     assertThat(seen)
         .containsExactly(
-            List.of(2, 4, 1), List.of(1, 3, 2), List.of(1, 4, 2), List.of(0, 3, 2), List.of(0, 4, 2));
-  }
-
-  @ParameterizedTest
-  @ValueSource(ints = {0, 1})
-  void slicesAllocateNothing(int shmDisable) {
-    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-    int slices = 4096;
-    Ranks.of(2)
-        .with("NCCL_SHM_DISABLE", shmDisable)
-        .with("NCCL_BUFFSIZE", 8 * 1024)
-        .run(
-            world -> {
-              Buffer data = Buffer.allocate(slices * 256, ElementType.FLOAT32);
-              Call call = Call.allReduce(data, data, SUM);
-              long least = Long.MAX_VALUE;
-              // Connecting, compiling and stalls allocate, so it is the best call that counts.
-              for (int attempt = 0; attempt < 8; attempt++) {
-                long before = threads.getCurrentThreadAllocatedBytes();
-                world.run(call);
-                least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
-              }
-              System.out.println("ALLOC " + least);
-            });
+            List.of(2, 4, 1),
+            List.of(1, 3, 2),
+            List.of(1, 4, 2),
+            List.of(0, 3, 2),
+            List.of(0, 4, 2));
   }
 
   @Test

@@ -55,7 +55,7 @@ final class Notices {
       long[] words = {
         notice.accepted ? 1 : 0, notice.number, notice.tag, notice.type.ordinal(), notice.count
       };
-      Memory.write(sender.payload(), words, WORDS);
+      Memory.write(sender.payload(WORDS * Long.BYTES), words, WORDS);
       sender.publish(WORDS * Long.BYTES, 0);
       moved = true;
     }

@@ -78,10 +78,15 @@ final class BoundStep {
     if (!hasRoom() || !hasArrived(signature) || (workspace.hasLent() && wouldOverwriteLoan())) {
       return false;
     }
+    for (Inbound source : inbound) {
+      if (source.reply() != null && source.reply().hasRoom()) {
+        source.receiver().passTo(source.reply());
+      }
+    }
     boolean divides = completes && workspace.reduction == ReduceOp.AVG;
     boolean reduces = sources.length > 1 || divides;
     if (!reduces && slices.length == 1 && sources[0] instanceof Place.Array array) {
-      offer(array.address(0, inChunk, 0), signature);
+      offer(array.address(0, inChunk, 0, slotBytes), signature);
     } else {
       moveSlices(reduces, divides);
       for (Sender sender : outbound) {
@@ -119,9 +124,11 @@ final class BoundStep {
   private boolean wouldOverwriteLoan() {
     for (Place place : kept) {
       for (int nth = 0; nth < slices.length; nth++) {
-        long address = place.address(nth, inChunk, 0);
+        long address = place.address(nth, inChunk, 0, slotBytes);
         boolean unchanged =
-            sources.length == 1 && !completes && sources[0].address(nth, inChunk, 0) == address;
+            sources.length == 1
+                && !completes
+                && sources[0].address(nth, inChunk, 0, slotBytes) == address;
         if (!unchanged && workspace.isOnLoan(address, slices[nth])) {
           return true;
         }
@@ -138,7 +145,7 @@ final class BoundStep {
       }
     }
     for (Place place : kept) {
-      Memory.copy(address, place.address(0, inChunk, 0), slotBytes);
+      Memory.copy(address, place.address(0, inChunk, 0, slotBytes), slotBytes);
     }
   }
 
@@ -146,10 +153,10 @@ final class BoundStep {
     int inSlot = 0;
     for (int nth = 0; nth < slices.length; inSlot += slices[nth++]) {
       for (int i = 0; i < from.length; i++) {
-        from[i] = sources[i].address(nth, inChunk, inSlot);
+        from[i] = sources[i].address(nth, inChunk, inSlot, slotBytes);
       }
       for (int i = 0; i < to.length; i++) {
-        to[i] = destinations[i].address(nth, inChunk, inSlot);
+        to[i] = destinations[i].address(nth, inChunk, inSlot, slotBytes);
       }
       if (reduces) {
         reduce(slices[nth], divides);

@@ -146,11 +146,11 @@ final class PeerMailbox extends Mailbox {
   private void open(Message send, Sender out) {
     Buffer data = send.buffer;
     if (data.bytes() <= Math.min(slotBytes, MAX_EAGER_BYTES)) {
-      Memory.copy(data.address(), out.payload(), data.bytes());
+      Memory.copy(data.address(), out.payload((int) data.bytes()), data.bytes());
       out.publish((int) data.bytes(), signature(Kind.WHOLE, send, send.tag));
       send.finish();
     } else {
-      Memory.putLong(out.payload(), data.count());
+      Memory.putLong(out.payload(Long.BYTES), data.count());
       out.publish(Long.BYTES, signature(Kind.OFFER, send, send.tag));
       send.offer = offersSent++;
       offered.add(send);

@@ -2,6 +2,7 @@ package org.dl4jdist.collectives.executor.host;
 
 import org.dl4jdist.collectives.transport.Receiver;
 import org.dl4jdist.collectives.transport.Sender;
+import org.jspecify.annotations.Nullable;
 
 /** A schedule's operand, bound to memory or to a connection. */
 sealed interface Place {
@@ -10,13 +11,14 @@ sealed interface Place {
    *
    * @param inChunk how far into the chunk this round's slice begins
    * @param inSlot the bytes in the step's earlier slices
+   * @param slotBytes the bytes in all its slices
    */
-  long address(int nth, long inChunk, int inSlot);
+  long address(int nth, long inChunk, int inSlot, int slotBytes);
 
   /** The call's input or output. */
   record Array(Chunks.Selection chunks) implements Place {
     @Override
-    public long address(int nth, long inChunk, int inSlot) {
+    public long address(int nth, long inChunk, int inSlot, int slotBytes) {
       return chunks.address(nth) + inChunk;
     }
   }
@@ -24,15 +26,15 @@ sealed interface Place {
   /** Room for one slice of each chunk. */
   record Scratch(long[] addresses) implements Place {
     @Override
-    public long address(int nth, long inChunk, int inSlot) {
+    public long address(int nth, long inChunk, int inSlot, int slotBytes) {
       return addresses[nth];
     }
   }
 
-  /** The slot that has arrived from a rank. */
-  record Inbound(int rank, Receiver receiver) implements Place {
+  /** The slot that has arrived from a rank, and the connection back if the schedule has one. */
+  record Inbound(int rank, Receiver receiver, @Nullable Sender reply) implements Place {
     @Override
-    public long address(int nth, long inChunk, int inSlot) {
+    public long address(int nth, long inChunk, int inSlot, int slotBytes) {
       return receiver.payload() + inSlot;
     }
   }
@@ -40,8 +42,8 @@ sealed interface Place {
   /** The next slot to a rank. */
   record Outbound(Sender sender) implements Place {
     @Override
-    public long address(int nth, long inChunk, int inSlot) {
-      return sender.payload() + inSlot;
+    public long address(int nth, long inChunk, int inSlot, int slotBytes) {
+      return sender.payload(slotBytes) + inSlot;
     }
   }
 }

@@ -1,6 +1,8 @@
 package org.dl4jdist.collectives.executor.host;
 
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.dl4jdist.collectives.Call;
 import org.dl4jdist.collectives.Operation;
@@ -11,6 +13,8 @@ import org.dl4jdist.collectives.algorithm.Schedule.Operand;
 import org.dl4jdist.collectives.algorithm.Schedule.Peer;
 import org.dl4jdist.collectives.algorithm.Schedule.Step;
 import org.dl4jdist.collectives.memory.Region;
+import org.dl4jdist.collectives.transport.Receiver;
+import org.dl4jdist.collectives.transport.Sender;
 
 /**
  * A schedule bound to its connections. It is built once and runs call after call, one at a time,
@@ -20,6 +24,7 @@ final class Program implements AutoCloseable {
   private final Operation operation;
   private final Links links;
   private final Workspace workspace;
+  private final Set<Operand> targets;
   private final Region scratch;
   private final Channel[] channels;
   private int runningChannels;
@@ -29,6 +34,11 @@ final class Program implements AutoCloseable {
     this.operation = operation;
     this.links = links;
     this.workspace = workspace;
+    targets =
+        schedule.channels().stream()
+            .flatMap(channel -> channel.steps().stream())
+            .flatMap(step -> step.destinations().stream())
+            .collect(Collectors.toSet());
     long slices = schedule.channels().stream().mapToLong(Program::scratchSlices).sum();
     scratch = Region.allocate(slices * workspace.sliceBytes);
     channels = new Channel[schedule.channels().size()];
@@ -107,9 +117,18 @@ final class Program implements AutoCloseable {
   }
 
   private Place bind(Peer peer, boolean read) {
-    return read
-        ? new Place.Inbound(peer.rank(), links.from(peer.rank(), peer.link()).orElseThrow())
-        : new Place.Outbound(links.to(peer.rank(), peer.link()).orElseThrow());
+    if (!read) {
+      return new Place.Outbound(links.to(peer.rank(), peer.link()).orElseThrow());
+    }
+    Receiver receiver = links.from(peer.rank(), peer.link()).orElseThrow();
+    Sender reply = null;
+    // The peer's schedule then names both connections too, and it pairs them before it sends.
+    if (targets.contains(peer)) {
+      reply = links.to(peer.rank(), peer.link()).orElseThrow();
+      receiver.connection().pairWith(reply.connection());
+      reply.connection().pairWith(receiver.connection());
+    }
+    return new Place.Inbound(peer.rank(), receiver, reply);
   }
 
   private Place bind(Local local, long ownScratch) {

@@ -1,4 +1,4 @@
-package org.dl4jdist.collectives.engine;
+package org.dl4jdist.collectives.transport;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -8,17 +8,17 @@ import java.nio.channels.SocketChannel;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.dl4jdist.collectives.control.Control;
-import org.dl4jdist.collectives.transport.Reactor;
 
 /** The selector in which a rank's progress engine sleeps. */
-final class SelectorReactor implements Reactor, AutoCloseable {
+public final class SelectorReactor implements Reactor, AutoCloseable {
   private static final long NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
 
   private final Control control;
   private final Selector selector;
   private int backlog;
 
-  SelectorReactor(Control control) {
+  /** Opens the selector. Broken connections are reported to {@code control}. */
+  public SelectorReactor(Control control) {
     this.control = control;
     try {
       selector = Selector.open();
@@ -46,7 +46,8 @@ final class SelectorReactor implements Reactor, AutoCloseable {
     backlog += change;
   }
 
-  boolean hasBacklog() {
+  /** Returns whether any connection is behind. */
+  public boolean hasBacklog() {
     return backlog > 0;
   }
 
@@ -56,7 +57,7 @@ final class SelectorReactor implements Reactor, AutoCloseable {
   }
 
   /** Sleeps until a socket is ready or {@link #wake} is called, and at most for the given time. */
-  void sleep(long nanos) {
+  public void sleep(long nanos) {
     try {
       selector.select(SelectorReactor::serve, TimeUnit.NANOSECONDS.toMillis(nanos) + 1);
     } catch (IOException e) {
@@ -65,13 +66,13 @@ final class SelectorReactor implements Reactor, AutoCloseable {
   }
 
   /** Sleeps for less than a selector can. */
-  void nap() {
+  public void nap() {
     LockSupport.parkNanos(NAP_NANOS);
     poll();
   }
 
   /** Serves the sockets that are ready, and lets go of those that are closed. */
-  void poll() {
+  public void poll() {
     try {
       selector.selectNow(SelectorReactor::serve);
     } catch (IOException e) {
