@@ -7,50 +7,54 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.HashMap;
+import java.util.Objects;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.dl4jdist.parallel.shard.Holding;
 
 /** The collective that saves: all ranks write into a scratch folder, and rank 0 commits it. */
 record CheckpointWriter(Ranks ranks, Disk disk) {
 
-  /** What one rank could write: each primary holding's description, and its length. */
-  record Offer(Map<String, Long> lengths) {}
+  /** What one rank could write: its holdings' shards, and the lengths of the primary ones. */
+  record Offer(Set<String> held, Map<String, Long> primary) {}
 
   /**
-   * The holdings that this rank is to write. Where replicas have the same holding, the one with the
-   * least to write so far takes it, so plain data parallelism spreads the work too. Collective.
+   * The holdings that this rank is to write. Of the ranks that have a copy of a primary holding,
+   * the one with the least to write so far takes it, so replicas share the work. Collective.
    */
   List<Holding> share(List<Holding> holdings) throws IOException {
-    Map<String, Holding> mine = new LinkedHashMap<>();
-    Map<String, Long> lengths = new LinkedHashMap<>();
+    Map<String, Holding> held = new HashMap<>();
+    Map<String, Long> primary = new LinkedHashMap<>();
     for (Holding holding : holdings) {
+      held.put(holding.shard().toString(), holding);
       if (holding.primary() && holding.shard().length() > 0) {
-        mine.put(holding.shard().toString(), holding);
-        lengths.put(holding.shard().toString(), holding.shard().length());
+        primary.put(holding.shard().toString(), holding.shard().length());
       }
     }
-    List<Map<String, Long>> offers = new ArrayList<>();
+    List<Set<String>> offers = new ArrayList<>();
     Map<String, Long> all = new LinkedHashMap<>();
-    for (String json :
-        ranks.onEach(() -> ManifestFile.JSON.writeValueAsString(new Offer(lengths)))) {
-      Map<String, Long> offer = ManifestFile.JSON.readValue(json, Offer.class).lengths();
-      offers.add(offer);
-      all.putAll(offer);
+    Offer own = new Offer(held.keySet(), primary);
+    for (String json : ranks.onEach(() -> ManifestFile.JSON.writeValueAsString(own))) {
+      Offer offer = ManifestFile.JSON.readValue(json, Offer.class);
+      offers.add(offer.held());
+      all.putAll(offer.primary());
     }
+    List<Holding> share = new ArrayList<>();
     long[] loads = new long[offers.size()];
     all.forEach(
         (shard, length) -> {
           int writer =
               IntStream.range(0, loads.length)
-                  .filter(rank -> offers.get(rank).containsKey(shard))
+                  .filter(rank -> offers.get(rank).contains(shard))
                   .reduce((best, rank) -> loads[rank] < loads[best] ? rank : best)
                   .orElseThrow();
           loads[writer] += length;
-          if (writer != ranks.rank()) {
-            mine.remove(shard);
+          if (writer == ranks.rank()) {
+            share.add(Objects.requireNonNull(held.get(shard)));
           }
         });
-    return List.copyOf(mine.values());
+    return share;
   }
 
   /**

@@ -131,7 +131,7 @@ public final class Checkpoints implements AutoCloseable {
       all.onEach(load::read);
       Manifest.Run run = load.reader().manifest().run();
       state.restore(
-          new Progress(run.iteration(), run.epoch(), run.batches(), run.examples(), run.seed()),
+          new Progress(run.iteration(), run.epoch(), run.batches(), run.seed()),
           load.normalizer);
       values.clear();
       values.putAll(run.values());
@@ -199,7 +199,6 @@ public final class Checkpoints implements AutoCloseable {
                       progress.iteration(),
                       progress.epoch(),
                       progress.batches(),
-                      progress.examples(),
                       progress.seed(),
                       Normalizers.encode(description.normalizer()),
                       values));

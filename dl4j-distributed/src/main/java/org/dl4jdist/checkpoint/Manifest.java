@@ -28,7 +28,6 @@ record Manifest(int format, Run run, List<Entry> parameters, List<DataFile> file
    * @param iteration the number of updates so far
    * @param epoch the number of finished epochs
    * @param batches how many batches of the unfinished epoch have been trained on
-   * @param examples how many examples those had, over all ranks
    * @param seed what random layers are seeded from
    * @param normalizer what {@code NormalizerSerializer} wrote, in Base64; empty if there is none
    * @param values the user's own
@@ -41,7 +40,6 @@ record Manifest(int format, Run run, List<Entry> parameters, List<DataFile> file
       int iteration,
       int epoch,
       long batches,
-      long examples,
       long seed,
       String normalizer,
       Map<String, String> values) {}

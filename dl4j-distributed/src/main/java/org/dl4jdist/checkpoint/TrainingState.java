@@ -13,10 +13,9 @@ public interface TrainingState {
    * How far a run has come; the same on every rank.
    *
    * @param batches how many batches of the unfinished epoch have been trained on
-   * @param examples how many examples those had, over all ranks
    * @param seed what random layers are seeded from
    */
-  record Progress(int iteration, int epoch, long batches, long examples, long seed) {}
+  record Progress(int iteration, int epoch, long batches, long seed) {}
 
   /**
    * What is being trained, and how.

@@ -22,9 +22,14 @@ public final class UpdaterState {
 
   /** A holding of these values with new state, as its updater would start it. */
   public static Holding fresh(Shard shard, INDArray values, boolean primary) {
+    long length = shard.parameter().rule().stateSlots() * shard.length();
+    return fresh(shard, values, Vectors.zeros(shard.parameter().type(), length), primary);
+  }
+
+  /** The same, with the state in {@code slots}: a vector with room for each slot in turn. */
+  public static Holding fresh(Shard shard, INDArray values, INDArray slots, boolean primary) {
     UpdateRule rule = shard.parameter().rule();
     long length = shard.length();
-    INDArray slots = Vectors.zeros(shard.parameter().type(), rule.stateSlots() * length);
     if (!slots.isEmpty()) {
       rule.updater().instantiate(slots, true);
     }
