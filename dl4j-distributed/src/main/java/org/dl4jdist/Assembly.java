@@ -15,6 +15,7 @@ import org.dl4jdist.parallel.step.Setup;
 import org.dl4jdist.parallel.step.Spans;
 import org.dl4jdist.parallel.step.Startup;
 import org.dl4jdist.parallel.step.Weights;
+import org.dl4jdist.parallel.zero.ZeroWeights;
 
 /** Puts the parts of a training step together, as a strategy asks. */
 final class Assembly {
@@ -94,7 +95,7 @@ final class Assembly {
   /** Decides where parameters, gradients and updater state live. */
   private static Weights weights(Setup setup, Strategy strategy) {
     if (strategy.zero() > 0) {
-      throw new IllegalArgumentException("This model cannot be sharded by zero. Use dp.");
+      return new ZeroWeights(setup, strategy.zeroOptions());
     }
     return new ReplicatedWeights(setup, strategy.bucketOptions());
   }

@@ -5,8 +5,15 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.deeplearning4j.optimize.api.TrainingListener;
+import org.dl4jdist.checkpoint.AutoSave;
+import org.dl4jdist.checkpoint.CheckpointInfo;
+import org.dl4jdist.checkpoint.CheckpointPolicy;
+import org.dl4jdist.checkpoint.Checkpoints;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.network.Arena;
 import org.dl4jdist.parallel.network.Network;
@@ -39,6 +46,8 @@ public final class DistributedModel<M> extends ModelMethods implements AutoClose
   private final Network<M> network;
   private final Strategy strategy;
   private final Spans.Switch spans;
+  private final Checkpoints checkpoints;
+  private @Nullable AutoSave autoSave;
   private @Nullable Normalizer<?> normalizer;
 
   private DistributedModel(
@@ -47,6 +56,7 @@ public final class DistributedModel<M> extends ModelMethods implements AutoClose
     this.network = network;
     this.strategy = strategy;
     this.spans = spans;
+    checkpoints = new Checkpoints(session.setup().world(), new SavedState(this));
   }
 
   /** Wraps a network for plain data parallelism. */
@@ -178,6 +188,101 @@ public final class DistributedModel<M> extends ModelMethods implements AutoClose
     save(file.toPath());
   }
 
+  /**
+   * Adds a checkpoint under a folder that all ranks share. Each rank writes its part. It opens
+   * under any strategy, on any number of ranks.
+   *
+   * @return the checkpoint's own folder, which is complete and on disk
+   * @throws IOException on every rank; earlier checkpoints stand, and training can go on
+   */
+  public Path saveCheckpoint(Path folder) throws IOException {
+    return saveCheckpoint(CheckpointPolicy.in(folder));
+  }
+
+  /** As {@link #saveCheckpoint(Path)}, and then deletes what the policy does not keep. */
+  public Path saveCheckpoint(CheckpointPolicy policy) throws IOException {
+    return withFiles(() -> checkpoints.save(policy));
+  }
+
+  /**
+   * Copies this rank's part in memory, and writes it while training goes on. The next save, load or
+   * {@code close} waits for it and throws its failure. Close the model before its group.
+   */
+  public CompletableFuture<Path> saveCheckpointAsync(CheckpointPolicy policy) throws IOException {
+    return withFiles(() -> checkpoints.saveInBackground(policy));
+  }
+
+  /**
+   * Loads parameters, updater state, counters, normalizer and {@link #checkpointValues}. If the
+   * save was in mid-epoch, the next {@code fit} of an iterator leaves out the batches that were
+   * done.
+   *
+   * @param folder a checkpoint's own, or a folder of them, of which the newest is taken
+   * @throws IOException on every rank, if there is none, a file is damaged, or it is another
+   *     model's; the model then is as it was
+   */
+  public CheckpointInfo loadCheckpoint(Path folder) throws IOException {
+    return withFiles(() -> checkpoints.load(folder));
+  }
+
+  /**
+   * As {@link #resumeOrStart(CheckpointPolicy)}, saving after every epoch and keeping the last two.
+   */
+  public Optional<CheckpointInfo> resumeOrStart(Path folder) throws IOException {
+    return resumeOrStart(CheckpointPolicy.in(folder).everyEpochs(1).keepLast(2));
+  }
+
+  /**
+   * Makes the run one that can be started again: loads the folder's newest checkpoint if it has
+   * one, and saves from now on as the policy says, and on SIGTERM. Afterwards {@code fit(iterator,
+   * 5)} ends at epoch 5 in total. A save that fails is an {@link UncheckedIOException} from {@code
+   * fit}.
+   *
+   * @return what was loaded, or nothing at a fresh start
+   */
+  public Optional<CheckpointInfo> resumeOrStart(CheckpointPolicy policy) throws IOException {
+    return withFiles(
+        () -> {
+          Optional<CheckpointInfo> loaded = checkpoints.loadIfPresent(policy.folder());
+          endAutoSave();
+          autoSave = new AutoSave(group(), checkpoints, session().progress(), policy);
+          trainer().saveWith(autoSave);
+          session().progress().countEpochsAsTotals();
+          return loaded;
+        });
+  }
+
+  /** Returns a map for values of your own. A checkpoint holds rank 0's, and a load replaces all. */
+  public Map<String, String> checkpointValues() {
+    return checkpoints.values();
+  }
+
+  private interface FileTask<T> {
+    T run() throws IOException;
+  }
+
+  private <T> T withFiles(FileTask<T> task) throws IOException {
+    try {
+      return session()
+          .call(
+              () -> {
+                try {
+                  return task.run();
+                } catch (IOException failure) {
+                  throw new UncheckedIOException(failure);
+                }
+              });
+    } catch (UncheckedIOException failure) {
+      throw Objects.requireNonNull(failure.getCause());
+    }
+  }
+
+  private void endAutoSave() {
+    if (autoSave != null) {
+      autoSave.end();
+    }
+  }
+
   /** Sends spans to a recorder from now on. */
   void recordSpans(Spans recorder) {
     spans.to(recorder);
@@ -186,6 +291,13 @@ public final class DistributedModel<M> extends ModelMethods implements AutoClose
   /** Gives the network back, and leaves the group open. A replicated network is ordinary again. */
   @Override
   public void close() {
-    session().close();
+    try {
+      checkpoints.close();
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure.getMessage(), failure);
+    } finally {
+      endAutoSave();
+      session().close();
+    }
   }
 }

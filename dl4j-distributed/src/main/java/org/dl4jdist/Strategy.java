@@ -7,6 +7,7 @@ import java.util.stream.IntStream;
 import org.dl4jdist.parallel.data.Buckets;
 import org.dl4jdist.parallel.data.GradientHook;
 import org.dl4jdist.parallel.optimizer.Optimizer;
+import org.dl4jdist.parallel.zero.ZeroOptions;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.buffer.DataType;
 
@@ -29,6 +30,7 @@ public final class Strategy {
   private final int tensorParallel;
   private final int pipelineParallel;
   private final int zero;
+  private final int shards;
   private final int microBatches;
   private final boolean rankZeroReads;
   private final boolean localBatchNorm;
@@ -48,6 +50,7 @@ public final class Strategy {
     tensorParallel = builder.tensorParallel;
     pipelineParallel = builder.pipelineParallel;
     zero = builder.zero;
+    shards = builder.shards;
     microBatches = builder.microBatches;
     rankZeroReads = builder.rankZeroReads;
     localBatchNorm = builder.localBatchNorm;
@@ -151,6 +154,10 @@ public final class Strategy {
     return new Optimizer.Options(clipNorm, skipNonFinite, false);
   }
 
+  ZeroOptions zeroOptions() {
+    return new ZeroOptions(zero, shards, bucketOptions());
+  }
+
   Buckets.Options bucketOptions() {
     return new Buckets.Options(bucketBytes, overlap, hook);
   }
@@ -180,6 +187,7 @@ public final class Strategy {
     private int tensorParallel = 1;
     private int pipelineParallel = 1;
     private int zero;
+    private int shards = ZeroOptions.ALL;
     private int microBatches = 1;
     private boolean rankZeroReads;
     private boolean localBatchNorm;
@@ -221,6 +229,18 @@ public final class Strategy {
     public Builder zero(int stage) {
       zero = count("zero", stage, 0, 3);
       return this;
+    }
+
+    /** {@code shard}: ZeRO shards over so many data ranks, and replicates across such groups. */
+    public Builder shardOver(int ranks) {
+      shards = count("shard", ranks, 1, MOST);
+      return this;
+    }
+
+    /** {@code shard=node}: ZeRO shards within each node, and replicates across nodes. */
+    public Builder shardWithinNodes() {
+      shards = ZeroOptions.NODE;
+      return note("shard", "node");
     }
 
     /** {@code micro}: cuts each share into so many parts, whose gradients add up to one update. */
@@ -303,6 +323,10 @@ public final class Strategy {
 
     /** Returns the strategy. */
     public Strategy build() {
+      if (shards != ZeroOptions.ALL && zero == 0) {
+        throw new IllegalArgumentException(
+            "shard needs a stage of ZeRO. \"zero=3,shard=" + keys.get("shard") + "\" would work.");
+      }
       return new Strategy(this);
     }
 

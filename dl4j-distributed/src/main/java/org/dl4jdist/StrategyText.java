@@ -27,6 +27,16 @@ final class StrategyText {
           new Key("tp", "2", (b, v) -> b.tensorParallel(v.count())),
           new Key("pp", "2", (b, v) -> b.pipelineParallel(v.count())),
           new Key("zero", "1", (b, v) -> b.zero(v.count())),
+          new Key(
+              "shard",
+              "node",
+              (b, v) -> {
+                if (v.word().equals("node")) {
+                  b.shardWithinNodes();
+                } else {
+                  b.shardOver(v.count());
+                }
+              }),
           new Key("micro", "4", (b, v) -> b.microBatches(v.count())),
           new Key("data", "rank0", (b, v) -> b.rankZeroReads(v.is("rank0", "same"))),
           new Key("batchnorm", "local", (b, v) -> b.localBatchNorm(v.is("local", "global"))),

@@ -100,6 +100,11 @@ public final class CheckpointPolicy {
         background ? ", inBackground" : "");
   }
 
+  /** Returns the folder that holds the checkpoints. */
+  public Path folder() {
+    return folder;
+  }
+
   private static int positive(String what, int count) {
     if (count < 1) {
       throw new IllegalArgumentException(what + " needs at least 1, not " + count);

@@ -5,13 +5,14 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.apache.logging.log4j.LogManager;
 import org.apache.logging.log4j.Logger;
-import org.dl4jdist.checkpoint.TrainingState.Progress;
+import org.dl4jdist.checkpoint.TrainingState.Position;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.shard.Holding;
 import org.dl4jdist.parallel.shard.Parameter;
@@ -61,6 +62,11 @@ public final class Checkpoints implements AutoCloseable {
 
   /** Copies this rank's part, and writes the copy on another thread. */
   public CompletableFuture<Path> saveInBackground(CheckpointPolicy policy) throws IOException {
+    startSave(policy);
+    return Objects.requireNonNull(pending).copy();
+  }
+
+  void startSave(CheckpointPolicy policy) throws IOException {
     CheckpointWriter writer = new CheckpointWriter(idleRanks(), disk);
     Manifest.Run run = describe(writer.ranks());
     List<Manifest.Entry> entries = entries();
@@ -79,7 +85,6 @@ public final class Checkpoints implements AutoCloseable {
         };
     new Thread(write, "dl4j-dist-checkpoint-" + world.rank()).start();
     pending = saved;
-    return saved.copy();
   }
 
   private static Holding copy(Holding holding) {
@@ -131,8 +136,7 @@ public final class Checkpoints implements AutoCloseable {
       all.onEach(load::read);
       Manifest.Run run = load.reader().manifest().run();
       state.restore(
-          new Progress(run.iteration(), run.epoch(), run.batches(), run.seed()),
-          load.normalizer);
+          new Position(run.iteration(), run.epoch(), run.batches(), run.seed()), load.normalizer);
       values.clear();
       values.putAll(run.values());
       return Optional.of(new CheckpointInfo(folder, run));
@@ -186,7 +190,7 @@ public final class Checkpoints implements AutoCloseable {
         all.onFirst(
             () -> {
               TrainingState.Description description = state.describe();
-              Progress progress = state.progress();
+              Position position = state.position();
               if (values.containsValue(null)) {
                 throw new IOException("A checkpoint value is null: " + values);
               }
@@ -196,10 +200,10 @@ public final class Checkpoints implements AutoCloseable {
                       description.configuration(),
                       description.strategy(),
                       world.size(),
-                      progress.iteration(),
-                      progress.epoch(),
-                      progress.batches(),
-                      progress.seed(),
+                      position.iteration(),
+                      position.epoch(),
+                      position.batches(),
+                      position.seed(),
                       Normalizers.encode(description.normalizer()),
                       values));
             });

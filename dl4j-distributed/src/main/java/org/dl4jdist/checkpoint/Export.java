@@ -39,7 +39,10 @@ public final class Export {
       Manifest.Run run = reader.manifest().run();
       if (run.configuration().isEmpty()) {
         throw new IOException(
-            folder + " holds a " + run.model() + " graph, which has no ModelSerializer form."
+            folder
+                + " holds a "
+                + run.model()
+                + " with no JSON configuration."
                 + " Export its weights with --safetensors.");
       }
       Network<?> empty = ModelFile.parse(run.configuration(), folder.resolve(ManifestFile.NAME));
@@ -58,13 +61,14 @@ public final class Export {
     if (Math.max(values, UpdaterState.flatLength(model)) > Integer.MAX_VALUE) {
       throw new IOException(
           "A stock DL4J network ends at 2^31 parameters or values of updater state, and this one has "
-              + values + " parameters. Export its weights with --safetensors.");
+              + values
+              + " parameters. Export its weights with --safetensors.");
     }
   }
 
   /**
-   * Writes the weights alone as safetensors: each parameter under its name, in its logical shape and
-   * row-major order. One parameter is in memory at a time.
+   * Writes the weights alone as safetensors: each parameter under its name, in its logical shape
+   * and row-major order. One parameter is in memory at a time.
    *
    * @param checkpoint a checkpoint's folder, or a folder of them, of which the newest is taken
    */
@@ -93,7 +97,8 @@ public final class Export {
     }
     UpdateRule stateless = UpdateRule.of(entry.name(), new NoOp());
     Shard shard =
-        Shard.whole(new Parameter(entry.name(), entry.bounds(), entry.order(), entry.type(), stateless));
+        Shard.whole(
+            new Parameter(entry.name(), entry.bounds(), entry.order(), entry.type(), stateless));
     ShardData whole = ShardData.zeros(shard);
     try (INDArray stored = whole.vector()) {
       reader.read(List.of(new Holding(shard, stored, List.of(), true)));

@@ -89,7 +89,8 @@ public final class ModelFile {
     try {
       return sequential
           ? Network.of(new MultiLayerNetwork(MultiLayerConfiguration.fromJson(tree.toString())))
-          : Network.of(new ComputationGraph(ComputationGraphConfiguration.fromJson(tree.toString())));
+          : Network.of(
+              new ComputationGraph(ComputationGraphConfiguration.fromJson(tree.toString())));
     } catch (RuntimeException e) {
       Throwable first = e;
       while (first.getCause() != null) {
@@ -106,7 +107,10 @@ public final class ModelFile {
 
   private static IOException notAModel(Path path, String why) {
     return new IOException(
-        path + " is not a DL4J model: " + why + ". Give a ModelSerializer file, the output of a"
+        path
+            + " is not a DL4J model: "
+            + why
+            + ". Give a ModelSerializer file, the output of a"
             + " configuration's toJson(), or a checkpoint.");
   }
 }

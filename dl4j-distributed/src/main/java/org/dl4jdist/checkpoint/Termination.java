@@ -18,16 +18,15 @@ final class Termination {
   private final Duration grace;
   private final CountDownLatch released = new CountDownLatch(1);
   private volatile Thread trainer = Thread.currentThread();
-  private volatile boolean requested;
+  private final Runnable request;
 
-  Termination(Duration grace) {
+  Termination(Duration grace, Runnable request) {
+    this.request = request;
     this.grace = grace;
   }
 
-  /** Whether the JVM is shutting down. The training thread asks before each batch. */
-  boolean isRequested() {
-    trainer = Thread.currentThread();
-    return requested;
+  void trainingOn(Thread thread) {
+    trainer = thread;
   }
 
   /** Lets the shutdown go on, now or whenever it comes. */
@@ -37,7 +36,9 @@ final class Termination {
 
   /** What the shutdown runs. */
   void holdShutdown() {
-    requested = true;
+    if (released.getCount() > 0) {
+      request.run();
+    }
     long start = System.nanoTime();
     try {
       while (canStillTrain() && !released.await(LOOK_MILLIS, TimeUnit.MILLISECONDS)) {

@@ -15,7 +15,7 @@ public interface TrainingState {
    * @param batches how many batches of the unfinished epoch have been trained on
    * @param seed what random layers are seeded from
    */
-  record Progress(int iteration, int epoch, long batches, long seed) {}
+  record Position(int iteration, int epoch, long batches, long seed) {}
 
   /**
    * What is being trained, and how.
@@ -36,11 +36,11 @@ public interface TrainingState {
   List<Holding> holdings();
 
   /** Returns how far the run has come. */
-  Progress progress();
+  Position position();
 
   /** Returns what is being trained. Only rank 0 is asked. */
   Description describe();
 
   /** Goes on from a checkpoint, whose values and state are now in the holdings. Collective. */
-  void restore(Progress progress, @Nullable Normalizer<?> normalizer);
+  void restore(Position position, @Nullable Normalizer<?> normalizer);
 }

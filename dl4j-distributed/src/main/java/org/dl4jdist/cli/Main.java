@@ -34,6 +34,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       BenchCommand.class,
       TopoCommand.class,
       PlanCommand.class,
+      ExportCommand.class,
       ClasspathCommand.class,
       DoctorCommand.class,
       StatusCommand.class,

@@ -73,7 +73,7 @@ class CheckpointFilesTest {
                 // Half of 24 MiB, with a block of margin for each tensor and for the header.
                 assertThat(reader.bytesVerified()).isBetween(12L << 20, (16L << 20) + 1000);
               }
-              half.restore(whole.progress(), null);
+              half.restore(whole.position(), null);
               half.assertIsAt(1);
             });
   }

@@ -51,7 +51,7 @@ final class NumberedState implements TrainingState {
 
   private final List<Parameter> model;
   private final List<Holding> holdings = new ArrayList<>();
-  private Progress progress;
+  private Position position;
 
   NumberedState(ProcessGroup world, Cut cut, int step) {
     this(MODEL, world, cut, step);
@@ -71,7 +71,7 @@ final class NumberedState implements TrainingState {
   }
 
   void moveTo(int step) {
-    progress = progressAt(step);
+    position = positionAt(step);
     for (Holding holding : holdings) {
       for (int tensor = 0; tensor < holding.tensors().size(); tensor++) {
         whole(holding.parameter(), tensor, step).copyTo(holding.tensors().get(tensor));
@@ -80,7 +80,7 @@ final class NumberedState implements TrainingState {
   }
 
   void assertIsAt(int step) {
-    assertThat(progress).isEqualTo(progressAt(step));
+    assertThat(position).isEqualTo(positionAt(step));
     for (Holding holding : holdings) {
       for (int tensor = 0;
           !holding.values().isEmpty() && tensor <= holding.state().size();
@@ -93,8 +93,8 @@ final class NumberedState implements TrainingState {
     }
   }
 
-  private static Progress progressAt(int step) {
-    return new Progress(step, step / 2, step + 1L, Long.MIN_VALUE + step);
+  private static Position positionAt(int step) {
+    return new Position(step, step / 2, step + 1L, Long.MIN_VALUE + step);
   }
 
   private static ShardData whole(Parameter parameter, int tensor, int step) {
@@ -115,8 +115,8 @@ final class NumberedState implements TrainingState {
   }
 
   @Override
-  public Progress progress() {
-    return progress;
+  public Position position() {
+    return position;
   }
 
   @Override
@@ -125,7 +125,7 @@ final class NumberedState implements TrainingState {
   }
 
   @Override
-  public void restore(Progress restored, Normalizer<?> normalizer) {
-    progress = restored;
+  public void restore(Position restored, Normalizer<?> normalizer) {
+    position = restored;
   }
 }

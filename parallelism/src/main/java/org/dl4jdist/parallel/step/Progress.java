@@ -9,6 +9,7 @@ import org.dl4jdist.parallel.network.Network;
 public final class Progress {
   static final long STOP = 1;
   static final long SAVE = 2;
+  static final long TERMINATE = 4;
 
   private final Network<?> network;
   private final AtomicLong requests = new AtomicLong();
@@ -16,6 +17,7 @@ public final class Progress {
   private long batch;
   private long seed;
   private boolean resumed;
+  private boolean epochsAreTotals;
   private boolean stopped;
   private long skippedSteps;
   private double score;
@@ -67,13 +69,20 @@ public final class Progress {
 
   /**
    * Goes on from a checkpoint. The next {@code fit} of an iterator leaves out the batches that are
-   * done, and takes its number of epochs as a total.
+   * done.
    */
   public void resume(int iteration, int epoch, long batchesDone, long newSeed) {
     network.setCounters(iteration, epoch);
     batch = batchesDone;
     seed = newSeed;
     resumed = true;
+  }
+
+  /**
+   * Makes {@code fit} take its number of epochs as a total from now on, as a resumable run needs.
+   */
+  public void countEpochsAsTotals() {
+    epochsAreTotals = true;
   }
 
   /** Makes all ranks leave {@code fit} before their next batch. Any thread of any rank may ask. */
@@ -86,19 +95,22 @@ public final class Progress {
     requests.accumulateAndGet(SAVE, (a, b) -> a | b);
   }
 
+  /**
+   * Makes all ranks save before their next batch, and then throw. Any thread of any rank may ask.
+   */
+  public void requestTermination() {
+    requests.accumulateAndGet(TERMINATE, (a, b) -> a | b);
+  }
+
   long takeRequests() {
     return requests.getAndSet(0);
   }
 
-  /**
-   * Starts a {@code fit} of an iterator, and returns whether it is the first after a checkpoint.
-   */
+  /** Starts a {@code fit} of an iterator, and returns whether its number of epochs is a total. */
   boolean startEpochs() {
-    boolean first = resumed;
     batch = resumed || stopped ? batch : 0;
-    resumed = false;
     stopped = false;
-    return first;
+    return epochsAreTotals;
   }
 
   void stop(boolean now) {
@@ -113,6 +125,7 @@ public final class Progress {
   void batchDone(long batchExamples, boolean inEpoch) {
     examples.addAndGet(batchExamples);
     batch += inEpoch ? 1 : 0;
+    resumed &= !inEpoch;
   }
 
   void epochDone() {

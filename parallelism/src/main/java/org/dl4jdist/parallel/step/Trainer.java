@@ -38,7 +38,7 @@ public final class Trainer {
   private final Log log;
   private final INDArray scoreParts = Vectors.zeros(DataType.DOUBLE, 2);
   private final List<Runnable> afterBatch = new ArrayList<>();
-  private Runnable save = () -> {};
+  private Saves saves = Saves.NONE;
   private long sinceCheck;
 
   /**
@@ -69,29 +69,34 @@ public final class Trainer {
     afterBatch.add(action);
   }
 
-  /**
-   * Sets what every rank runs, between two batches, when any has called {@link
-   * Progress#requestSave}.
-   */
-  public void onSaveRequest(Runnable action) {
-    save = action;
+  /** Sets who saves checkpoints during training. */
+  public void saveWith(Saves newSaves) {
+    saves = newSaves;
   }
 
-  /** Trains for some more epochs; or, first after a checkpoint, until so many are done. */
+  /** Trains for some more epochs; or, in a resumable run, until so many are done. */
   public void fit(Source source, int epochs, Sharing sharing) {
     if (epochs < 1) {
       throw new IllegalArgumentException("The number of epochs must be positive, not " + epochs);
     }
     int last = progress.startEpochs() ? epochs : Math.addExact(progress.epoch(), epochs);
+    if (progress.epoch() >= last && setup.world().rank() == 0) {
+      log.warn(
+          "There is nothing to train: {} epochs are done, and fit asks for {} in total",
+          progress.epoch(),
+          last);
+    }
     while (progress.epoch() < last && !progress.stopped()) {
       epoch(source, sharing, progress.epoch() + 1 < last);
     }
+    saves.afterFit();
   }
 
   /** Trains for one epoch, or for the rest of one that was broken off. */
   public void fit(Source source, Sharing sharing) {
     progress.startEpochs();
     epoch(source, sharing, false);
+    saves.afterFit();
   }
 
   /** Trains on one batch, which is in no epoch. */
@@ -112,6 +117,7 @@ public final class Trainer {
     if (!progress.stopped()) {
       session.together(() -> audience.tell(Listeners::epochEnded));
       progress.epochDone();
+      saves.afterEpoch();
     }
   }
 
@@ -120,9 +126,8 @@ public final class Trainer {
     long start = System.nanoTime();
     Deal deal = session.deal(batches, sharing, Purpose.FIT, progress.takeRequests(), checksum());
     long inputMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
-    if ((deal.flags() & Progress.SAVE) != 0) {
-      save.run();
-    }
+    saves.beforeBatch(
+        (deal.flags() & Progress.SAVE) != 0, (deal.flags() & Progress.TERMINATE) != 0);
     progress.stop((deal.flags() & Progress.STOP) != 0);
     if (progress.stopped() || deal.examples() == 0) {
       return false;
@@ -137,6 +142,7 @@ public final class Trainer {
     progress.batchDone(deal.examples(), inEpoch);
     sinceCheck++;
     afterBatch.forEach(Runnable::run);
+    saves.afterBatch();
     return true;
   }
 
