@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.dl4jdist.collectives.CallMismatchException;
 import org.dl4jdist.collectives.CollectiveTimeoutException;
 import org.dl4jdist.collectives.DistributedException;
@@ -75,8 +76,12 @@ final class Reports {
   /** Says which of the ranks that a call needs are somewhere else, and where. */
   static CollectiveTimeoutException timeout(
       int waiter, Duration timeout, String call, List<Integer> needed, Survey survey) {
+    // A silent rank may hold up the call from afar, as the first stage of a pipeline does the last.
+    List<Integer> involved =
+        Stream.concat(needed.stream(), survey.silent().stream()).distinct().sorted().toList();
     List<Integer> missing =
-        needed.stream()
+        involved.stream()
+            .filter(r -> survey.answers().containsKey(r) || survey.silent().contains(r))
             .filter(r -> !survey.fact(r, Survey.CALL).orElse("").contains(call))
             .toList();
     StringBuilder text = new StringBuilder("Rank " + waiter + " timed out after ");
@@ -84,7 +89,7 @@ final class Reports {
     if (!missing.isEmpty()) {
       text.append(" Missing: ").append(Members.list(missing)).append('.');
     }
-    text.append('\n').append(byRank(needed, rank -> whereabouts(rank, survey)));
+    text.append('\n').append(byRank(involved, rank -> whereabouts(rank, survey)));
     if (!missing.isEmpty()) {
       survey
           .fact(missing.get(0), Survey.STACK)
@@ -96,8 +101,11 @@ final class Reports {
   }
 
   private static String whereabouts(int rank, Survey survey) {
-    if (!survey.answers().containsKey(rank)) {
+    if (survey.silent().contains(rank)) {
       return "did not answer (frozen, cut off, or gone)";
+    }
+    if (!survey.answers().containsKey(rank)) {
+      return "has left, or could not be asked";
     }
     String call = survey.fact(rank, Survey.CALL).orElse("");
     return call.isEmpty() ? "in no call" : "waiting in " + call;
