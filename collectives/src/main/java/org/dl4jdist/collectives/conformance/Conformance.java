@@ -30,6 +30,19 @@ public final class Conformance {
     }
   }
 
+  /** As {@link #check}, but passes over the cases that the backend refuses; returns how many ran. */
+  public static int checkSupported(Communicator communicator, Arena arena, List<Case> cases) {
+    int ran = cases.size();
+    for (Case next : cases) {
+      try {
+        run(communicator, arena, next);
+      } catch (UnsupportedOperationException refused) {
+        ran--;
+      }
+    }
+    return ran;
+  }
+
   /** Runs and checks one case, and returns this rank's output as bytes. */
   public static byte[] run(Communicator communicator, Arena arena, Case of) {
     Expectation expectation = new Expectation(of, communicator.rank(), communicator.size());

@@ -87,6 +87,11 @@ public final class Linux {
     return softAndHard[0];
   }
 
+  /** Sets a variable for native libraries, which Java's own view of the environment never shows. */
+  public void setEnvironment(String name, String value) {
+    Libc.setenv(name, value, 1);
+  }
+
   /** Returns an {@code errno} value in words. */
   public String describe(int error) {
     return Libc.strerror(error);
@@ -119,6 +124,8 @@ public final class Linux {
     static native long sysconf(int name);
 
     static native int getrlimit(int resource, long[] softAndHard);
+
+    static native int setenv(String name, String value, int overwrite);
 
     static native String strerror(int error);
   }
