@@ -1,18 +1,19 @@
 package org.dl4jdist.collectives;
 
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
  * One rank's handle on a group of ranks.
  *
- * <p>All ranks submit the same collectives in the same order, and these end in that order. Sends and
- * receives are matched by peer and tag, apart from the collectives. Communicators are independent:
- * a call on one never queues behind a call on another. Any thread may use a communicator, but the
- * order of calls from different threads is the caller's to fix.
+ * <p>All ranks submit the same collectives in the same order, and these end in that order. Sends
+ * and receives are matched by peer and tag, apart from the collectives. Communicators are
+ * independent: a call on one never queues behind a call on another. Any thread may use a
+ * communicator, but the order of calls from different threads is the caller's to fix.
  *
- * <p>A failure is final, and is shared by the world and every group split from it: waiting and later
- * calls throw a {@link DistributedException} with the first cause.
+ * <p>A failure is final, and is shared by the world and every group split from it: waiting and
+ * later calls throw a {@link DistributedException} with the first cause.
  */
 public interface Communicator extends AutoCloseable {
   /** Returns this rank's number, from 0 to {@code size() - 1}. */
@@ -78,8 +79,8 @@ public interface Communicator extends AutoCloseable {
   default void publish(String name, Supplier<?> value) {}
 
   /**
-   * Runs a task when the JVM shuts down, as on SIGTERM, while calls still work. A backend that is not
-   * told of a shutdown runs it from a hook of its own.
+   * Runs a task when the JVM shuts down, as on SIGTERM, while calls still work. A backend that is
+   * not told of a shutdown runs it from a hook of its own.
    */
   default void beforeExit(Runnable task) {
     Runtime.getRuntime().addShutdownHook(new Thread(task, "dl4j-dist-exit"));
@@ -87,6 +88,9 @@ public interface Communicator extends AutoCloseable {
 
   /** Fails the whole job: every rank's calls throw, naming this rank and the cause. */
   void abort(Throwable cause);
+
+  /** Returns the job's first failure, if this rank knows of one. This never blocks. */
+  Optional<DistributedException> failure();
 
   /**
    * Waits for this rank's calls and gives back what the group holds. Closing the world closes every

@@ -22,9 +22,13 @@ class CallTest {
     Parts parts = Parts.of(1, 2, 3);
     return Stream.of(
         arguments(Call.allReduce(floats(3), floats(4), SUM), "output must have 4"),
-        arguments(Call.allReduce(Buffer.allocate(4, ElementType.INT32), floats(4), SUM), "output is INT32"),
+        arguments(
+            Call.allReduce(Buffer.allocate(4, ElementType.INT32), floats(4), SUM),
+            "output is INT32"),
         arguments(Call.allReduce(twelve, twelve, ReduceOp.BXOR), "BXOR is not defined for FLOAT32"),
-        arguments(Call.allReduce(Buffer.at(64, 12, FLOAT32, Device.cuda(0), null), twelve, SUM), "output is on cuda:0"),
+        arguments(
+            Call.allReduce(Buffer.at(64, 12, FLOAT32, Device.cuda(0), null), twelve, SUM),
+            "output is on cuda:0"),
         arguments(Call.allReduce(twelve.slice(0, 6), twelve.slice(1, 6), SUM), "overlap"),
         arguments(Call.broadcast(twelve, twelve, 3), "root must be from 0 to 2"),
         arguments(Call.send(twelve, -1, 0), "peer must be from 0 to 2"),
@@ -35,9 +39,15 @@ class CallTest {
         arguments(Call.gather(floats(0), floats(4), 1), "output must have 12"),
         arguments(Call.allToAll(floats(4), floats(4)), "3 equal parts"),
         arguments(Call.allToAll(floats(6), floats(6)).withInputParts(parts), "output needs parts"),
-        arguments(Call.allToAll(floats(6), floats(6)).withInputParts(parts).withOutputParts(Parts.of(2, 1, 3)), "sends itself 2"),
+        arguments(
+            Call.allToAll(floats(6), floats(6))
+                .withInputParts(parts)
+                .withOutputParts(Parts.of(2, 1, 3)),
+            "sends itself 2"),
         arguments(Call.allGather(floats(6), floats(1)).withOutputParts(parts), "input must have 2"),
-        arguments(Call.allGather(floats(3), floats(2)).withOutputParts(Parts.of(1, 2)), "one part for each rank"),
+        arguments(
+            Call.allGather(floats(3), floats(2)).withOutputParts(Parts.of(1, 2)),
+            "one part for each rank"),
         arguments(Call.allReduce(twelve, twelve, SUM).withInputParts(parts), "not made of parts"));
   }
 

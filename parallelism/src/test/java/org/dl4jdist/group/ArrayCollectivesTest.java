@@ -167,7 +167,8 @@ class ArrayCollectivesTest {
         world -> {
           int next = (world.rank() + 1) % 3;
           int previous = (world.rank() + 2) % 3;
-          List<Work> sends = List.of(world.sendAsync(of(1), next, 1), world.sendAsync(of(2), next, 2));
+          List<Work> sends =
+              List.of(world.sendAsync(of(1), next, 1), world.sendAsync(of(2), next, 2));
           INDArray x = zeros(1);
           world.recv(x, previous, 2);
           assertThat(x).isEqualTo(of(2));
@@ -188,9 +189,15 @@ class ArrayCollectivesTest {
           if (world.rank() == 1) {
             INDArray closed = zeros(2);
             closed.close();
-            assertThatIllegalArgumentException().isThrownBy(() -> world.allReduce(closed)).withMessageContaining("closed");
-            assertThatIllegalArgumentException().isThrownBy(() -> world.allReduce(Nd4j.create("text"))).withMessageContaining("not UTF8");
-            assertThatIllegalArgumentException().isThrownBy(() -> world.allGather(zeros(5), zeros(2))).withMessageContaining("must have 6");
+            assertThatIllegalArgumentException()
+                .isThrownBy(() -> world.allReduce(closed))
+                .withMessageContaining("closed");
+            assertThatIllegalArgumentException()
+                .isThrownBy(() -> world.allReduce(Nd4j.create("text")))
+                .withMessageContaining("not UTF8");
+            assertThatIllegalArgumentException()
+                .isThrownBy(() -> world.allGather(zeros(5), zeros(2)))
+                .withMessageContaining("must have 6");
             assertThatIllegalArgumentException()
                 .isThrownBy(() -> world.grouped().send(zeros(1), 0).recv(zeros(1), 3).run())
                 .withMessageContaining("peer must be from 0 to 2");

@@ -40,7 +40,8 @@ class ProcessGroupTest {
         .run(
             world -> {
               assertThat(world.broadcastString("né " + world.rank(), 2)).isEqualTo("né 2");
-              assertThat(world.allGatherStrings("é".repeat(world.rank()))).containsExactly("", "é", "éé");
+              assertThat(world.allGatherStrings("é".repeat(world.rank())))
+                  .containsExactly("", "é", "éé");
               assertThat(world.broadcastBytes(new byte[world.rank()], 0)).isEmpty();
             });
   }
@@ -51,14 +52,16 @@ class ProcessGroupTest {
         .run(
             world -> {
               try (ProcessGroup half = world.split(world.rank() % 2, -world.rank())) {
-                assertThat(members(half)).isEqualTo(world.rank() % 2 == 0 ? List.of("2", "0") : List.of("3", "1"));
+                assertThat(members(half))
+                    .isEqualTo(world.rank() % 2 == 0 ? List.of("2", "0") : List.of("3", "1"));
               }
               Optional<ProcessGroup> three = world.newGroup(3, 0, 1);
               assertThat(three.isPresent()).isEqualTo(world.rank() != 2);
               three.ifPresent(group -> assertThat(members(group)).containsExactly("3", "0", "1"));
               assertThatIllegalArgumentException().isThrownBy(() -> world.newGroup(0, 0));
               assertThatIllegalArgumentException().isThrownBy(() -> world.newGroup(4));
-              assertThatThrownBy(() -> world.newGroup(world.rank())).isInstanceOf(CallMismatchException.class);
+              assertThatThrownBy(() -> world.newGroup(world.rank()))
+                  .isInstanceOf(CallMismatchException.class);
             });
   }
 
@@ -71,12 +74,20 @@ class ProcessGroupTest {
               try (DeviceMesh mesh = DeviceMesh.of(world, List.of("dp", "tp"), -1, 2)) {
                 int rank = world.rank();
                 assertThat(mesh).hasToString("dp=2,tp=2");
-                assertThat(members(mesh.group("tp"))).containsExactly("" + rank % 2, "" + (rank % 2 + 2));
-                assertThat(mesh.group("dp").rank()).isEqualTo(mesh.coordinate("dp")).isEqualTo(rank % 2);
+                assertThat(members(mesh.group("tp")))
+                    .containsExactly("" + rank % 2, "" + (rank % 2 + 2));
+                assertThat(mesh.group("dp").rank())
+                    .isEqualTo(mesh.coordinate("dp"))
+                    .isEqualTo(rank % 2);
                 assertThat(members(mesh.group("dp", "tp"))).containsExactly("0", "2", "1", "3");
-                assertThat(mesh.rankAt(mesh.coordinate("dp"), mesh.coordinate("tp"))).isEqualTo(rank);
-                assertThat(mesh.group("tp")).isSameAs(mesh.group("tp")).isNotSameAs(mesh.newGroup("tp"));
-                assertThatIllegalArgumentException().isThrownBy(() -> mesh.group("pp")).withMessageContaining("[dp, tp]");
+                assertThat(mesh.rankAt(mesh.coordinate("dp"), mesh.coordinate("tp")))
+                    .isEqualTo(rank);
+                assertThat(mesh.group("tp"))
+                    .isSameAs(mesh.group("tp"))
+                    .isNotSameAs(mesh.newGroup("tp"));
+                assertThatIllegalArgumentException()
+                    .isThrownBy(() -> mesh.group("pp"))
+                    .withMessageContaining("[dp, tp]");
               }
               assertThatIllegalArgumentException()
                   .isThrownBy(() -> DeviceMesh.of(world, List.of("dp", "tp"), -1, 3))
@@ -95,7 +106,8 @@ class ProcessGroupTest {
                               () -> {
                                 throw new IOException("disk full");
                               }))
-                  .isInstanceOf(world.rank() == 0 ? UncheckedIOException.class : RankFailedException.class)
+                  .isInstanceOf(
+                      world.rank() == 0 ? UncheckedIOException.class : RankFailedException.class)
                   .hasMessageContaining("disk full");
               assertThatThrownBy(() -> world.onRankZero(world::barrier))
                   .hasMessageContaining("called a collective from a task of onRankZero");

@@ -30,7 +30,9 @@ public final class Conformance {
     }
   }
 
-  /** As {@link #check}, but passes over the cases that the backend refuses; returns how many ran. */
+  /**
+   * As {@link #check}, but passes over the cases that the backend refuses; returns how many ran.
+   */
   public static int checkSupported(Communicator communicator, Arena arena, List<Case> cases) {
     int ran = cases.size();
     for (Case next : cases) {
@@ -55,7 +57,8 @@ public final class Conformance {
     int inputAt = guard + (inPlace ? (int) expectation.inputOffset() : 0);
     int outputAt = guard + (inPlace ? (int) expectation.outputOffset() : (inputs / 32 + 2) * 32);
 
-    byte[] image = new byte[(Math.max(inputAt + inputs, outputAt + outputs) + guard) * type.bytes()];
+    byte[] image =
+        new byte[(Math.max(inputAt + inputs, outputAt + outputs) + guard) * type.bytes()];
     Arrays.fill(image, UNTOUCHED);
     for (int i = 0; i < inputs; i++) {
       put(image, inputAt + i, type, expectation.input(i));

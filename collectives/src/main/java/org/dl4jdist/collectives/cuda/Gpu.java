@@ -95,8 +95,8 @@ public final class Gpu {
     }
   }
 
-  /** Calls the driver in this GPU's context. */
-  int status(IntSupplier function) {
+  /** Calls the driver, or a library that uses it, in this GPU's context. */
+  public int status(IntSupplier function) {
     int pushed = Driver.status(() -> JCudaDriver.cuCtxPushCurrent(context));
     if (pushed != CUresult.CUDA_SUCCESS) {
       return pushed;

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.dl4jdist.collectives.Buffer;
@@ -168,6 +169,11 @@ final class EngineCommunicator implements Communicator {
   public void abort(Throwable cause) {
     engine.control.abort(cause);
     engine.progress.noteReported();
+  }
+
+  @Override
+  public Optional<DistributedException> failure() {
+    return Optional.ofNullable(engine.control.failure());
   }
 
   @Override

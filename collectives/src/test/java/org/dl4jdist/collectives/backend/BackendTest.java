@@ -19,7 +19,8 @@ class BackendTest {
 
   @Test
   void severalRanksThatMpiDidNotStartAreToldHowToStart() {
-    Settings settings = Settings.builder().backend("mpi").rank(0).size(2).master("127.0.0.1", 1).build();
+    Settings settings =
+        Settings.builder().backend("mpi").rank(0).size(2).master("127.0.0.1", 1).build();
     assertThatExceptionOfType(DistributedException.class)
         .isThrownBy(() -> Backend.connect(settings))
         .withMessageContaining("Start them with mpirun");
@@ -38,7 +39,10 @@ class BackendTest {
   @Test
   void aMissingNcclLibraryIsNamedWithTheVariableThatPointsToIt() {
     Settings settings =
-        Settings.builder().backend("nccl").set(Variable.NCCL_LIBRARY, "/nowhere/libnccl.so").build();
+        Settings.builder()
+            .backend("nccl")
+            .set(Variable.NCCL_LIBRARY, "/nowhere/libnccl.so")
+            .build();
     assertThatExceptionOfType(DistributedException.class)
         .isThrownBy(() -> Backend.connect(settings))
         .withMessageContaining("could not load /nowhere/libnccl.so")

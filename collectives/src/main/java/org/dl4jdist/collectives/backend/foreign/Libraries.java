@@ -17,9 +17,9 @@ public final class Libraries {
   private Libraries() {}
 
   /**
-   * Loads the file that the variable names. If it is unset, tries each name in the {@code lib} beside
-   * each folder on {@code PATH} that has the program, in the active conda environment, and wherever
-   * the system's loader looks.
+   * Loads the file that the variable names. If it is unset, tries each name in the {@code lib}
+   * beside each folder on {@code PATH} that has the program, in the active conda environment, and
+   * wherever the system's loader looks.
    *
    * @param symbol a function that the right library has
    * @param program a program that is installed with the library, if there is one

@@ -17,8 +17,8 @@ import org.dl4jdist.collectives.Work;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns one rank's {@link Transfer}s into {@link Work} with a deadline. A caller that waits does the
- * polling; otherwise a thread does. Transfers are made and polled under one lock, oldest first.
+ * Turns one rank's {@link Transfer}s into {@link Work} with a deadline. A caller that waits does
+ * the polling; otherwise a thread does. Transfers are made and polled under one lock, oldest first.
  */
 public final class Poller implements AutoCloseable {
   private static final long WATCH_INTERVAL = TimeUnit.MILLISECONDS.toNanos(10);

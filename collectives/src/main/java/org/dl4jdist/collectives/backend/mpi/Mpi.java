@@ -13,8 +13,8 @@ import org.dl4jdist.collectives.backend.foreign.Libraries;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A loaded MPI library, with the differences between the two binary interfaces hidden. A handle is a
- * {@link Pointer} in Open MPI and an {@link Integer} in MPICH, so here it is an {@link Object}.
+ * A loaded MPI library, with the differences between the two binary interfaces hidden. A handle is
+ * a {@link Pointer} in Open MPI and an {@link Integer} in MPICH, so here it is an {@link Object}.
  */
 final class Mpi {
   /** Room for an {@code MPI_Status} of either interface. */

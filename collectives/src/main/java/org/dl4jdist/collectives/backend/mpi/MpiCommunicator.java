@@ -124,7 +124,8 @@ final class MpiCommunicator implements Communicator {
               reductions.datatype(call.type()),
               job.maxBytes / call.type().bytes());
       var transfer =
-          new MpiTransfer(call, requests, reductions, rank, size, collective ? lastCollective : null);
+          new MpiTransfer(
+              call, requests, reductions, rank, size, collective ? lastCollective : null);
       if (collective) {
         lastCollective = transfer;
       }

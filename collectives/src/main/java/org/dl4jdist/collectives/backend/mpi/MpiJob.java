@@ -16,8 +16,8 @@ import org.dl4jdist.collectives.settings.Settings;
 import org.dl4jdist.collectives.settings.Variable;
 
 /**
- * What a world and its subgroups share on one rank: the poller, and the notices by which a rank that
- * fails tells the others why. MPI_Abort would kill them before they could say so.
+ * What a world and its subgroups share on one rank: the poller, and the notices by which a rank
+ * that fails tells the others why. MPI_Abort would kill them before they could say so.
  */
 final class MpiJob implements AutoCloseable {
   /** Small enough for every MPI to send before the receive is posted. */
@@ -50,7 +50,8 @@ final class MpiJob implements AutoCloseable {
     if (!process.await(mpi.callForHandle("MPI_Ibarrier", world), limit)) {
       process.abandon(notice);
       throw new CollectiveTimeoutException(
-          "Rank %d waited %d s for the other ranks to open a group".formatted(rank, limit.toSeconds()));
+          "Rank %d waited %d s for the other ranks to open a group"
+              .formatted(rank, limit.toSeconds()));
     }
     this.notices = duplicate(world);
     this.poller = new Poller(rank, settings.timeout(), this::readNotice, this::sendNotice);
@@ -89,7 +90,8 @@ final class MpiJob implements AutoCloseable {
       return;
     }
     String message = String.valueOf(failure.getMessage());
-    byte[] text = (message.startsWith("Rank") ? message : "Rank " + rank + ": " + message).getBytes(UTF_8);
+    byte[] text =
+        (message.startsWith("Rank") ? message : "Rank " + rank + ": " + message).getBytes(UTF_8);
     int length = Math.min(text.length, NOTICE_BYTES - 2 * Integer.BYTES);
     notice.view().putInt(rank).putInt(length).put(text, 0, length);
     try {
@@ -107,7 +109,13 @@ final class MpiJob implements AutoCloseable {
 
   private Object post(String function, int peer) {
     return mpi.callForHandle(
-        function, Requests.address(notice), NOTICE_BYTES, mpi.get(Constant.UINT8), peer, 0, notices);
+        function,
+        Requests.address(notice),
+        NOTICE_BYTES,
+        mpi.get(Constant.UINT8),
+        peer,
+        0,
+        notices);
   }
 
   @Override

@@ -49,7 +49,8 @@ final class MpiProcess {
       instance = initialise(settings);
     }
     if (!instance.abandoned.isEmpty()) {
-      throw new DistributedException("MPI cannot be used again in a process in which it has failed");
+      throw new DistributedException(
+          "MPI cannot be used again in a process in which it has failed");
     }
     return instance;
   }

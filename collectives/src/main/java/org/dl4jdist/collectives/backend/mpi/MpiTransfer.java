@@ -11,8 +11,8 @@ import org.dl4jdist.collectives.memory.Memory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One call in MPI's terms. MPI would run successive collectives side by side, so this one starts only
- * when the one before it, whose output may be its input, has ended.
+ * One call in MPI's terms. MPI would run successive collectives side by side, so this one starts
+ * only when the one before it, whose output may be its input, has ended.
  */
 final class MpiTransfer implements Transfer {
   private final Call call;

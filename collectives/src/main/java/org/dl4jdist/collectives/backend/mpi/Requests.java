@@ -11,7 +11,9 @@ import org.dl4jdist.collectives.CallMismatchException;
 import org.dl4jdist.collectives.ElementType;
 import org.dl4jdist.collectives.Parts;
 
-/** The MPI requests of one call, on one communicator. MPI's counts are ints, so data goes in pieces. */
+/**
+ * The MPI requests of one call, on one communicator. MPI's counts are ints, so data goes in pieces.
+ */
 final class Requests {
   /** A request, and for a receive the number of elements that it must bring; otherwise -1. */
   private record Request(Object handle, long expected, int peer) {}
@@ -55,7 +57,14 @@ final class Requests {
         input,
         (piece, offset) -> {
           Buffer to = output.slice(offset, piece.count());
-          start("MPI_Iallreduce", inputFor(to, piece), address(to), count(piece), datatype, operation, communicator);
+          start(
+              "MPI_Iallreduce",
+              inputFor(to, piece),
+              address(to),
+              count(piece),
+              datatype,
+              operation,
+              communicator);
         });
   }
 
@@ -63,44 +72,81 @@ final class Requests {
     inPieces(
         input,
         (piece, offset) -> {
-          Buffer to = isRoot ? output.slice(offset, piece.count()) : Buffer.allocate(0, input.type());
-          start("MPI_Ireduce", inputFor(to, piece), address(to), count(piece), datatype, operation, root, communicator);
+          Buffer to =
+              isRoot ? output.slice(offset, piece.count()) : Buffer.allocate(0, input.type());
+          start(
+              "MPI_Ireduce",
+              inputFor(to, piece),
+              address(to),
+              count(piece),
+              datatype,
+              operation,
+              root,
+              communicator);
         });
   }
 
   void broadcast(Buffer data, int root) {
     inPieces(
         data,
-        (piece, offset) -> start("MPI_Ibcast", address(piece), count(piece), datatype, root, communicator));
+        (piece, offset) ->
+            start("MPI_Ibcast", address(piece), count(piece), datatype, root, communicator));
   }
 
   /** Gathers in place: this rank's part is already in the output, which must fit one request. */
   void allGather(Buffer output, Parts parts) {
-    start("MPI_Iallgatherv", mpi.inPlace(), 0, datatype, address(output), ints(parts, false), ints(parts, true), datatype, communicator);
+    start(
+        "MPI_Iallgatherv",
+        mpi.inPlace(),
+        0,
+        datatype,
+        address(output),
+        ints(parts, false),
+        ints(parts, true),
+        datatype,
+        communicator);
   }
 
   /** The input must fit one request, and must not overlap the output. */
   void reduceScatter(Buffer output, Buffer input, Parts parts, Object operation) {
-    start("MPI_Ireduce_scatter", address(input), address(output), ints(parts, false), datatype, operation, communicator);
+    start(
+        "MPI_Ireduce_scatter",
+        address(input),
+        address(output),
+        ints(parts, false),
+        datatype,
+        operation,
+        communicator);
   }
 
   /** The input must fit one request, and must not overlap the output. */
   void allToAll(Buffer output, Buffer input, int ranks) {
     int count = count(input) / ranks;
-    start("MPI_Ialltoall", address(input), count, datatype, address(output), count, datatype, communicator);
+    start(
+        "MPI_Ialltoall",
+        address(input),
+        count,
+        datatype,
+        address(output),
+        count,
+        datatype,
+        communicator);
   }
 
   void send(Buffer data, int peer, int tag) {
     inMessages(
         data,
-        (piece, offset) -> start("MPI_Isend", address(piece), count(piece), datatype, peer, tag, communicator));
+        (piece, offset) ->
+            start("MPI_Isend", address(piece), count(piece), datatype, peer, tag, communicator));
   }
 
   void receive(Buffer data, int peer, int tag) {
     inMessages(
         data,
         (piece, offset) -> {
-          Object handle = mpi.callForHandle("MPI_Irecv", address(piece), count(piece), datatype, peer, tag, communicator);
+          Object handle =
+              mpi.callForHandle(
+                  "MPI_Irecv", address(piece), count(piece), datatype, peer, tag, communicator);
           open.add(new Request(handle, piece.count(), peer));
         });
   }
@@ -124,7 +170,8 @@ final class Requests {
       if (received != request.expected) {
         throw new CallMismatchException(
             "Expected %d elements from rank %d, which sent %s"
-                .formatted(request.expected, request.peer, received < 0 ? "another type" : received));
+                .formatted(
+                    request.expected, request.peer, received < 0 ? "another type" : received));
       }
     }
     return true;

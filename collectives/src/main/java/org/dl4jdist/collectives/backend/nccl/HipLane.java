@@ -97,7 +97,8 @@ final class HipLane implements Lane {
 
   private void check(String function, int status) {
     if (status != 0) {
-      String words = hip.getFunction("hipGetErrorString").invokeString(new Object[] {status}, false);
+      String words =
+          hip.getFunction("hipGetErrorString").invokeString(new Object[] {status}, false);
       throw new DistributedException(function + " failed: " + words);
     }
   }

@@ -31,7 +31,8 @@ public final class NcclBackend implements Backend {
     int version = version(nccl);
     if (version < Nccl.MIN_VERSION) {
       throw new DistributedException(
-          "%s is version %d, and the nccl backend needs 2.10 or later".formatted(library.getName(), version));
+          "%s is version %d, and the nccl backend needs 2.10 or later"
+              .formatted(library.getName(), version));
     }
     settings.log(Log.Subsystem.INIT).info("Using {}, version {}", library.getName(), version);
     Communicator host = Backend.named("engine").open(settings);

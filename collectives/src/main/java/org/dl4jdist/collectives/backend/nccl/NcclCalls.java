@@ -27,7 +27,8 @@ record NcclCalls(Nccl nccl, long comm, long stream, int rank, int ranks) {
     }
     if (lacking != null) {
       throw new UnsupportedOperationException(
-          "NCCL has no %s, so it cannot run %s. DL4J_DIST_BACKEND=engine can.".formatted(lacking, call));
+          "NCCL has no %s, so it cannot run %s. DL4J_DIST_BACKEND=engine can."
+              .formatted(lacking, call));
     }
   }
 
@@ -64,7 +65,8 @@ record NcclCalls(Nccl nccl, long comm, long stream, int rank, int ranks) {
     } else if (operation == Operation.ALL_GATHER && !call.isUneven()) {
       check(nccl.ncclAllGather(in.address(), out.address(), in.bytes(), BYTES, comm, stream));
     } else if (operation == Operation.REDUCE_SCATTER && !call.isUneven()) {
-      check(nccl.ncclReduceScatter(in.address(), out.address(), out.count(), type, op, comm, stream));
+      check(
+          nccl.ncclReduceScatter(in.address(), out.address(), out.count(), type, op, comm, stream));
     } else if (operation == Operation.REDUCE) {
       reduce(call, out, in, peer);
     } else if (operation == Operation.BROADCAST) {

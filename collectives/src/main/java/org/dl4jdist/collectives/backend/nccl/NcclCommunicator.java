@@ -40,7 +40,8 @@ final class NcclCommunicator implements Communicator {
   }
 
   /** Takes over the host communicator. This is a collective, and a failure fails all ranks. */
-  static NcclCommunicator open(Nccl nccl, Supplier<Lane> lanes, Duration timeout, Communicator host) {
+  static NcclCommunicator open(
+      Nccl nccl, Supplier<Lane> lanes, Duration timeout, Communicator host) {
     try {
       var communicator = new NcclCommunicator(nccl, lanes, timeout, host);
       communicator.connect();
@@ -66,7 +67,8 @@ final class NcclCommunicator implements Communicator {
                 connected,
                 () -> {
                   long[] handle = new long[1];
-                  int result = lane.onDevice(() -> nccl.ncclCommInitRank(handle, size(), id, rank()));
+                  int result =
+                      lane.onDevice(() -> nccl.ncclCommInitRank(handle, size(), id, rank()));
                   Nccl.check(nccl, result, "ncclCommInitRank");
                   comm.set(handle[0]);
                 });
@@ -90,7 +92,8 @@ final class NcclCommunicator implements Communicator {
       throw new IllegalStateException("Rank " + rank() + " used a group that it has closed");
     }
     calls.forEach(this::check);
-    // A launch blocks while NCCL connects. The deadline runs by then, and its abort ends the launch.
+    // A launch blocks while NCCL connects. The deadline runs by then, and its abort ends the
+    // launch.
     synchronized (lane) {
       var launched = new CompletableFuture<Transfer>();
       Work work = poller.start(calls, () -> once(launched));
@@ -112,7 +115,8 @@ final class NcclCommunicator implements Communicator {
     call.check(rank(), size());
     if (!call.device().equals(lane.device())) {
       throw new IllegalArgumentException(
-          "Rank %d uses NCCL on %s, but %s is on %s".formatted(rank(), lane.device(), call, call.device()));
+          "Rank %d uses NCCL on %s, but %s is on %s"
+              .formatted(rank(), lane.device(), call, call.device()));
     }
     NcclCalls.checkSupported(call);
   }

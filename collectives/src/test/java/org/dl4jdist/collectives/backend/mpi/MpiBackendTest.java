@@ -64,7 +64,8 @@ class MpiBackendTest {
   @Test
   void aLibraryWithAnotherBinaryInterfaceIsRefused() throws Exception {
     String library = Mpirun.MPICH.prefix().resolve("lib/libmpi_abi.so").toString();
-    Result result = Mpirun.MPICH.run(1, Map.of("DL4J_DIST_MPI_LIBRARY", library), MpiPrograms.class, "cases");
+    Result result =
+        Mpirun.MPICH.run(1, Map.of("DL4J_DIST_MPI_LIBRARY", library), MpiPrograms.class, "cases");
     assertThat(result.output()).contains("neither Open MPI's nor MPICH's binary interface");
   }
 
@@ -73,7 +74,8 @@ class MpiBackendTest {
     String header = Files.readString(Mpirun.MPICH.prefix().resolve("include/mpi.h"));
     for (Constant constant : Constant.values()) {
       Matcher definition =
-          Pattern.compile("#define MPI_" + constant + "(?:_T)?\\s.*0x(\\p{XDigit}+)").matcher(header);
+          Pattern.compile("#define MPI_" + constant + "(?:_T)?\\s.*0x(\\p{XDigit}+)")
+              .matcher(header);
       assertThat(definition.find()).as("%s is defined", constant).isTrue();
       assertThat(constant.mpichValue).isEqualTo(Integer.parseInt(definition.group(1), 16));
     }

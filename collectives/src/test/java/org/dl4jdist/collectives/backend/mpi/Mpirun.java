@@ -51,7 +51,8 @@ public enum Mpirun {
     command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", main.getName()));
     command.addAll(List.of(arguments));
     Path log = Files.createTempFile("mpirun", ".log");
-    var builder = new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
+    var builder =
+        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
     Map<String, String> environment = builder.environment();
     environment.put("CLASSPATH", System.getProperty("java.class.path"));
     environment.put("PATH", prefix().resolve("bin") + ":" + environment.get("PATH"));

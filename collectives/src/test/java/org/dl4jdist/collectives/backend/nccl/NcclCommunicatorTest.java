@@ -58,8 +58,10 @@ class NcclCommunicatorTest {
                   return host.download(on(Device.HOST, buffer));
                 }
               };
-          assertThat(Conformance.checkSupported(group, gpu, Case.standard(5000))).isGreaterThan(110);
-          assertThat(Conformance.checkSupported(group, gpu, Case.random(5, 200, 300))).isGreaterThan(140);
+          assertThat(Conformance.checkSupported(group, gpu, Case.standard(5000)))
+              .isGreaterThan(110);
+          assertThat(Conformance.checkSupported(group, gpu, Case.random(5, 200, 300)))
+              .isGreaterThan(140);
           Conformance.check(group, host, Case.random(6, 10, 300));
         });
   }

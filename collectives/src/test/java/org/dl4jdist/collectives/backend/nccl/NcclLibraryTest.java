@@ -73,7 +73,8 @@ class NcclLibraryTest {
     assertThat(functions).hasSize(16);
     for (Method function : functions) {
       assertThat(Libraries.has(library, function.getName())).as(function.getName()).isTrue();
-      String parameters = find("(?m)^(?:ncclResult_t|const char\\*)\\s+" + function.getName() + "\\(([^)]*)\\)");
+      String parameters =
+          find("(?m)^(?:ncclResult_t|const char\\*)\\s+" + function.getName() + "\\(([^)]*)\\)");
       assertThat(Arrays.stream(function.getParameterTypes()).map(NcclLibraryTest::passing).toList())
           .as(function.getName())
           .isEqualTo(
@@ -89,12 +90,25 @@ class NcclLibraryTest {
     assertThat(new Nccl.UniqueId().size()).isEqualTo(constant("NCCL_UNIQUE_ID_BYTES"));
     assertThat(Nccl.SUCCESS).isEqualTo(constant("ncclSuccess"));
     assertThat(Nccl.IN_PROGRESS).isEqualTo(constant("ncclInProgress"));
-    for (String name : "Int8 Uint8 Int32 Uint32 Int64 Uint64 Float16 Float32 Float64 Bfloat16".split(" ")) {
+    for (String name :
+        "Int8 Uint8 Int32 Uint32 Int64 Uint64 Float16 Float32 Float64 Bfloat16".split(" ")) {
       assertThat(Nccl.dataType(ElementType.valueOf(name.toUpperCase(Locale.ROOT))))
           .isEqualTo(constant("nccl" + name));
     }
-    Map.of(ReduceOp.SUM, "Sum", ReduceOp.PRODUCT, "Prod", ReduceOp.MAX, "Max", ReduceOp.MIN, "Min", ReduceOp.AVG, "Avg")
-        .forEach((op, name) -> assertThat(Nccl.redOp(op, ElementType.FLOAT32)).isEqualTo(constant("nccl" + name)));
+    Map.of(
+            ReduceOp.SUM,
+            "Sum",
+            ReduceOp.PRODUCT,
+            "Prod",
+            ReduceOp.MAX,
+            "Max",
+            ReduceOp.MIN,
+            "Min",
+            ReduceOp.AVG,
+            "Avg")
+        .forEach(
+            (op, name) ->
+                assertThat(Nccl.redOp(op, ElementType.FLOAT32)).isEqualTo(constant("nccl" + name)));
   }
 
   @Test

@@ -19,9 +19,12 @@ import org.dl4jdist.collectives.backend.foreign.Transfer;
 final class NcclStandIn implements Nccl, Lane {
   private static final ElementType[] TYPES = {
     ElementType.INT8, ElementType.UINT8, ElementType.INT32, ElementType.UINT32, ElementType.INT64,
-    ElementType.UINT64, ElementType.FLOAT16, ElementType.FLOAT32, ElementType.FLOAT64, ElementType.BFLOAT16
+    ElementType.UINT64, ElementType.FLOAT16, ElementType.FLOAT32, ElementType.FLOAT64,
+        ElementType.BFLOAT16
   };
-  private static final ReduceOp[] OPS = {ReduceOp.SUM, ReduceOp.PRODUCT, ReduceOp.MAX, ReduceOp.MIN, ReduceOp.AVG};
+  private static final ReduceOp[] OPS = {
+    ReduceOp.SUM, ReduceOp.PRODUCT, ReduceOp.MAX, ReduceOp.MIN, ReduceOp.AVG
+  };
 
   final List<Long> followed = new ArrayList<>();
   volatile int asyncError;
@@ -63,7 +66,9 @@ final class NcclStandIn implements Nccl, Lane {
   @Override
   public int ncclCommInitRank(long[] comm, int ranks, UniqueId id, int rank) {
     comm[0] = 1;
-    return id.internal[UNIQUE_ID_BYTES - 1] == 7 && rank == engine.rank() && ranks == engine.size() ? SUCCESS : 4;
+    return id.internal[UNIQUE_ID_BYTES - 1] == 7 && rank == engine.rank() && ranks == engine.size()
+        ? SUCCESS
+        : 4;
   }
 
   @Override
@@ -98,17 +103,20 @@ final class NcclStandIn implements Nccl, Lane {
   }
 
   @Override
-  public int ncclAllReduce(long in, long out, long count, int type, int op, long comm, long stream) {
+  public int ncclAllReduce(
+      long in, long out, long count, int type, int op, long comm, long stream) {
     return add(Call.allReduce(at(out, count, type), at(in, count, type), OPS[op]));
   }
 
   @Override
-  public int ncclReduce(long in, long out, long count, int type, int op, int root, long comm, long stream) {
+  public int ncclReduce(
+      long in, long out, long count, int type, int op, int root, long comm, long stream) {
     return add(Call.reduce(at(out, count, type), at(in, count, type), OPS[op], root));
   }
 
   @Override
-  public int ncclBroadcast(long in, long out, long count, int type, int root, long comm, long stream) {
+  public int ncclBroadcast(
+      long in, long out, long count, int type, int root, long comm, long stream) {
     return add(Call.broadcast(at(out, count, type), at(in, count, type), root));
   }
 
@@ -118,8 +126,11 @@ final class NcclStandIn implements Nccl, Lane {
   }
 
   @Override
-  public int ncclReduceScatter(long in, long out, long outCount, int type, int op, long comm, long stream) {
-    return add(Call.reduceScatter(at(out, outCount, type), at(in, outCount * engine.size(), type), OPS[op]));
+  public int ncclReduceScatter(
+      long in, long out, long outCount, int type, int op, long comm, long stream) {
+    return add(
+        Call.reduceScatter(
+            at(out, outCount, type), at(in, outCount * engine.size(), type), OPS[op]));
   }
 
   @Override
@@ -157,7 +168,8 @@ final class NcclStandIn implements Nccl, Lane {
   public Transfer mark() {
     var futures = queued.stream().map(Work::toFuture).toList();
     queued.clear();
-    return () -> futures.stream().allMatch(work -> work.isDone() && !work.isCompletedExceptionally());
+    return () ->
+        futures.stream().allMatch(work -> work.isDone() && !work.isCompletedExceptionally());
   }
 
   @Override
