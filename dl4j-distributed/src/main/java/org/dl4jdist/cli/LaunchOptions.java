@@ -42,7 +42,7 @@ final class LaunchOptions {
       names = {"-x", "--env"},
       paramLabel = "NAME[=VALUE]",
       description = "A variable for each rank, on every host.")
-  private List<String> variables = List.of();
+  List<String> variables = List.of();
 
   @Option(names = "--backend", paramLabel = "NAME", description = "engine, mpi or nccl.")
   private @Nullable String backend;

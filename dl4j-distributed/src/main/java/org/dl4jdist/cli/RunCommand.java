@@ -25,6 +25,9 @@ final class RunCommand implements Callable<Integer> {
   @Option(names = "-J", paramLabel = "FLAG", description = "Short for --jvm: -J-Xmx4g.")
   private List<String> jvmFlags = List.of();
 
+  @Option(names = "--cuda", description = "Train on GPUs, with ND4J's CUDA backend.")
+  private boolean cuda;
+
   @Mixin private LaunchOptions launch = new LaunchOptions();
 
   @Parameters(index = "0", paramLabel = "PROGRAM", description = "A .java file or a class's name.")
@@ -39,6 +42,13 @@ final class RunCommand implements Callable<Integer> {
       launch.nodes.ranksPerNode = ranks;
     }
     launch.jvmFlags = Stream.concat(launch.jvmFlags.stream(), jvmFlags.stream()).toList();
+    if (cuda) {
+      // Streams that share one of the GPU's queues, of which there are 8 otherwise, run in turn.
+      String queues = System.getenv().getOrDefault("CUDA_DEVICE_MAX_CONNECTIONS", "32");
+      Stream<String> implied =
+          Stream.of("DL4J_DIST_CUDA=1", "CUDA_DEVICE_MAX_CONNECTIONS=" + queues);
+      launch.variables = Stream.concat(implied, launch.variables.stream()).toList();
+    }
     return launch.launch(program, arguments);
   }
 

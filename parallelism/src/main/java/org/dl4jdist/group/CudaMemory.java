@@ -10,6 +10,8 @@ import org.dl4jdist.collectives.ElementType;
 import org.dl4jdist.collectives.cuda.Cuda;
 import org.dl4jdist.collectives.cuda.CudaException;
 import org.dl4jdist.collectives.cuda.Gpu;
+import org.dl4jdist.collectives.settings.Settings;
+import org.dl4jdist.collectives.settings.Variable;
 import org.nd4j.linalg.api.concurrency.AffinityManager;
 import org.nd4j.linalg.api.concurrency.AffinityManager.Location;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -39,6 +41,12 @@ final class CudaMemory implements ArrayMemory {
    */
   record Backend(AffinityManager affinity, Runnable commit, LongSupplier stream) {
     static Backend loaded() {
+      if (!isLoaded()) {
+        throw new CudaException(
+            isPresent(CUDA_BACKEND)
+                ? "ND4J could not start its CUDA backend. It needs the libraries of CUDA 11.6."
+                : "ND4J's CUDA backend is not on the class path. Add org.nd4j:nd4j-cuda-11.6.");
+      }
       return new Backend(
           Nd4j.getAffinityManager(), Nd4j.getExecutioner()::commit, Backend::executionStream);
     }
@@ -69,10 +77,10 @@ final class CudaMemory implements ArrayMemory {
   }
 
   /** Returns the bridge for the ND4J backend on the class path. */
-  static ArrayMemory orHost(int localRank) {
+  static ArrayMemory orHost(int localRank, Settings settings) {
     boolean onGpu =
-        isPresent(CUDA_BACKEND)
-            && (!isPresent(CPU_BACKEND) || Nd4j.getExecutioner().type() == ExecutionerType.CUDA);
+        settings.get(Variable.CUDA)
+            || (isPresent(CUDA_BACKEND) && (!isPresent(CPU_BACKEND) || isLoaded()));
     return onGpu ? new CudaMemory(Cuda.forLocalRank(localRank), Backend::loaded) : new HostMemory();
   }
 
@@ -120,6 +128,11 @@ final class CudaMemory implements ArrayMemory {
           "%s is on cuda:%d, but this rank's GPU is %s. %s"
               .formatted(what, ordinal, device, advice));
     }
+  }
+
+  /** Starts ND4J, which takes the first backend that works. */
+  private static boolean isLoaded() {
+    return Nd4j.getExecutioner().type() == ExecutionerType.CUDA;
   }
 
   private static boolean isPresent(String className) {

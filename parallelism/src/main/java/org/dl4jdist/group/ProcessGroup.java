@@ -71,7 +71,13 @@ public final class ProcessGroup extends ArrayCollectives implements AutoCloseabl
 
   /** Takes over a communicator that was opened with the given settings. */
   public static ProcessGroup of(Communicator world, Settings settings) {
-    return of(world, settings, new HostMemory());
+    try {
+      return of(world, settings, CudaMemory.orHost(world.localRank(), settings));
+    } catch (RuntimeException e) {
+      world.abort(e);
+      world.close();
+      throw e;
+    }
   }
 
   /** As {@link #of(Communicator, Settings)}. This is internal, and may change in any release. */
@@ -153,8 +159,8 @@ public final class ProcessGroup extends ArrayCollectives implements AutoCloseabl
   }
 
   /**
-   * Makes a group of the given ranks, numbered in the order given. All ranks call this with the same
-   * list, and those that are not in it get nothing.
+   * Makes a group of the given ranks, numbered in the order given. All ranks call this with the
+   * same list, and those that are not in it get nothing.
    */
   public Optional<ProcessGroup> newGroup(int... ranks) {
     List<Integer> members = Arrays.stream(ranks).boxed().toList();
@@ -182,8 +188,8 @@ public final class ProcessGroup extends ArrayCollectives implements AutoCloseabl
   }
 
   /**
-   * Runs a task on rank 0 alone. The others wait as long as that rank lives, whatever the timeout. If
-   * the task throws, every rank throws (an {@link IOException} as {@link
+   * Runs a task on rank 0 alone. The others wait as long as that rank lives, whatever the timeout.
+   * If the task throws, every rank throws (an {@link IOException} as {@link
    * java.io.UncheckedIOException}) and the group stays usable.
    */
   public void onRankZero(Task task) {
@@ -245,7 +251,9 @@ public final class ProcessGroup extends ArrayCollectives implements AutoCloseabl
       return this;
     }
 
-    /** Sets where rank 0 waits for the others, as {@code MASTER_ADDR} and {@code MASTER_PORT} do. */
+    /**
+     * Sets where rank 0 waits for the others, as {@code MASTER_ADDR} and {@code MASTER_PORT} do.
+     */
     public Builder master(String host, int port) {
       settings.master(host, port);
       return this;

@@ -145,6 +145,9 @@ public final class Variable<T> {
   public static final Variable<Optional<String>> P2P_LEVEL =
       optional("NCCL_P2P_LEVEL", OWN, Parsers::pathLevel);
 
+  /** Whether ND4J must run on its CUDA backend, instead of falling back to the CPU. */
+  public static final Variable<Boolean> CUDA = of("DL4J_DIST_CUDA", OWN, flag(), false);
+
   /** The threads in a block of a CUDA kernel. */
   public static final Variable<Optional<Integer>> NTHREADS =
       optional("NCCL_NTHREADS", SHARED, oneOf("64", "128", "256", "512").andThen(Integer::valueOf));

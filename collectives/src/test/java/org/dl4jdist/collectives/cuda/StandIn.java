@@ -36,6 +36,11 @@ public final class StandIn {
 
   private StandIn() {}
 
+  /** Prints the library's folder, for scripts that put it in {@code LD_LIBRARY_PATH}. */
+  public static void main(String[] arguments) throws Exception {
+    System.out.println(folder());
+  }
+
   /** Returns a JVM, not yet started, in which the stand-in is the driver. */
   public static ProcessBuilder jvm(Class<?> main, String... arguments) throws Exception {
     List<String> command = new ArrayList<>();

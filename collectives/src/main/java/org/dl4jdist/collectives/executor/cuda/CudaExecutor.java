@@ -7,11 +7,9 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntPredicate;
-import org.dl4jdist.collectives.ByteCollectives;
 import org.dl4jdist.collectives.Call;
 import org.dl4jdist.collectives.Communicator;
 import org.dl4jdist.collectives.Device;
-import org.dl4jdist.collectives.algorithm.Place;
 import org.dl4jdist.collectives.algorithm.Plan;
 import org.dl4jdist.collectives.algorithm.Planner;
 import org.dl4jdist.collectives.algorithm.Protocol;
@@ -76,11 +74,7 @@ public final class CudaExecutor implements DeviceExecutor {
               .formatted(communicator.rank(), call, call.device(), wiring.gpu().device()));
     }
     if (planner == null && !call.operation().isPointToPoint()) {
-      String node = Integer.toString(communicator.nodeOf(communicator.rank()));
-      byte[] own = Place.onGpu(node, wiring.gpu().busId(), settings).encode();
-      List<Place> places =
-          ByteCollectives.allGather(communicator, own).stream().map(Place::decode).toList();
-      planner = new Planner(places, communicator.rank(), settings);
+      planner = Seats.plan(communicator, wiring.gpu(), settings);
     }
   }
 

@@ -8,12 +8,15 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 import org.dl4jdist.collectives.algorithm.Protocol;
 import org.dl4jdist.collectives.cuda.Gpu;
 import org.dl4jdist.collectives.cuda.Kernel;
 import org.dl4jdist.collectives.executor.Group;
 import org.dl4jdist.collectives.settings.Settings;
 import org.dl4jdist.collectives.settings.Variable;
+import org.dl4jdist.collectives.topology.PathType;
+import org.dl4jdist.collectives.topology.Topology;
 import org.dl4jdist.collectives.transport.Fifo;
 import org.dl4jdist.collectives.transport.FifoShape;
 import org.dl4jdist.collectives.transport.Lane;
@@ -47,7 +50,18 @@ record Wiring(
         settings.get(Variable.BUFFSIZE).orElse(DEFAULT_BUFFER_BYTES) / SLOTS,
         settings.get(Variable.P2P_DISABLE)
             ? List.of()
-            : List.of(new PeerTransport(gpu, isOnThisNode, PeerReach.of(gpu, settings))));
+            : List.of(new PeerTransport(gpu, isOnThisNode, withinLevel(gpu, settings))));
+  }
+
+  /** Returns a test of bus ids. With no level set, the driver alone decides. */
+  private static Predicate<String> withinLevel(Gpu gpu, Settings settings) {
+    Optional<PathType> level = settings.get(Variable.P2P_LEVEL).map(PathType::valueOf);
+    if (level.isEmpty()) {
+      return busId -> true;
+    }
+    Topology machine = Topology.detect(settings);
+    return busId ->
+        busId.equals(gpu.busId()) || machine.path(gpu.busId(), busId).isWithin(level.get());
   }
 
   /** Asks for a connection that the kernel will drive. */
