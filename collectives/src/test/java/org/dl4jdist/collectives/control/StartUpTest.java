@@ -61,6 +61,21 @@ class StartUpTest {
   }
 
   @Test
+  void aJobThatMaySpanMachinesWarnsOfAMissingSecret(@TempDir Path shared) throws Exception {
+    var settings =
+        Settings.builder()
+            .size(2)
+            .rendezvousFile(shared.resolve("meet"))
+            .set(Variable.SOCKET_IFNAME, "lo")
+            .set(Variable.SOCKET_FAMILY, "AF_INET")
+            .set(Variable.DEBUG_FILE, shared.resolve("log"));
+    try (Job job = Job.of(List.of(settings.rank(0).build(), settings.rank(1).build()))) {
+      assertTalks(job.get(0), job.get(1));
+    }
+    assertThat(shared.resolve("log")).content().containsOnlyOnce("Set DL4J_DIST_TOKEN");
+  }
+
+  @Test
   void oneProgramMayOpenGroupAfterGroupOnOnePort() throws Exception {
     Settings.Builder builder = Job.at(freePort(), 3);
     List<Future<Integer>> ranks = new ArrayList<>();
