@@ -58,9 +58,11 @@ conda_env() {
 # isolated COMMAND...: runs a program, or a function of this file, in a network of its own with only
 # loopback. mpirun, torchrun, sshd and Spark listen on every interface, whatever they are told.
 isolated() {
-  debian_packages iproute2
+  local user=()
+  [ "$EUID" -eq 0 ] || user=(--map-root-user)
+  command -v ip >/dev/null || debian_packages iproute2
   # shellcheck disable=SC2016 # The inner shell expands these.
-  unshare --net bash -c 'source "$1/.ci/lib.sh"; cd "$2"; shift 2; ip link set lo up; "$@"' \
+  unshare --net "${user[@]}" bash -c 'source "$1/.ci/lib.sh"; cd "$2"; shift 2; ip link set lo up; "$@"' \
     isolated "$ROOT" "$PWD" "$@"
 }
 
@@ -75,6 +77,16 @@ built() {
 test_classpath() {
   local target=$ROOT/$1/target
   echo "$target/test-classes:$target/classes:$(cat "$target/test-classpath.txt")"
+}
+
+# main_job DIRECTORY ACCURACY COMMAND...: runs the Fashion-MNIST example there, and checks its result.
+main_job() {
+  local directory=$1 least=$2 accuracy
+  shift 2
+  accuracy=$(cd "$directory" && "$@" | tee >(cat >&2) | sed -n 's/^accuracy //p') || fail "$*"
+  awk -v got="$accuracy" -v least="$least" 'BEGIN { exit !(got + 0 >= least) }' ||
+    fail "the accuracy is '$accuracy', below $least"
+  [ -s "$directory/fashion-mnist.zip" ] || fail "no model was saved"
 }
 
 # no_skips REPORT...: fails if a JUnit XML report has a skipped test, unless it lacked a "real GPU".

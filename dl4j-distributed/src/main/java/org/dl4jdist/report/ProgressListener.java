@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Shows the loss and the samples a second on standard output: as a bar on a terminal, and otherwise
- * as a line for each tenth of the steps, or each minute. Like any listener it fires on rank 0 alone,
- * with the figures of all ranks. It also works on a plain DL4J network.
+ * as a line for each tenth of the steps, or each minute. Like any listener it fires on rank 0
+ * alone, with the figures of all ranks. It also works on a plain DL4J network.
  */
 public final class ProgressListener extends BaseTrainingListener implements AutoCloseable {
   private static final int LINES = 10;
@@ -35,6 +35,7 @@ public final class ProgressListener extends BaseTrainingListener implements Auto
   private double loss;
 
   /** Creates a listener for a run of so many steps: the batches in an epoch, times the epochs. */
+  @SuppressWarnings("SystemConsoleNull") // It tells a terminal on every JDK but 22 to 24.
   public ProgressListener(long steps) {
     this(steps, System.out, System.console() != null, System::nanoTime);
   }

@@ -17,8 +17,9 @@ import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.factory.Nd4j;
 
 /**
- * Reads Fashion-MNIST's IDX files, gzipped or not: from a directory, or, if that is null, the sample
- * in this jar (see fashion-mnist/NOTICE.txt). Pixels are scaled to 0..1 and labels are one-hot.
+ * Reads Fashion-MNIST's IDX files, gzipped or not: from a directory, or, if that is null, the
+ * sample in this jar (see fashion-mnist/NOTICE.txt). Pixels are scaled to 0..1 and labels are
+ * one-hot.
  */
 public final class FashionMnistData {
   /** The pixels in an image. */

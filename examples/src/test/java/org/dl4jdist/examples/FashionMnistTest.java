@@ -33,7 +33,8 @@ class FashionMnistTest {
     double accuracy = Double.parseDouble(result.out().split("accuracy ")[1].strip());
     assertThat(accuracy).isGreaterThan(0.83);
     var saved = MultiLayerNetwork.load(folder.resolve("fashion-mnist.zip").toFile(), true);
-    Evaluation again = saved.evaluate(new ExistingDataSetIterator(FashionMnistData.test(null, 500)));
+    Evaluation again =
+        saved.evaluate(new ExistingDataSetIterator(FashionMnistData.test(null, 500)));
     assertThat(again.accuracy()).isCloseTo(accuracy, within(0.0025));
   }
 

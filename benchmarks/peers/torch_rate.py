@@ -1,0 +1,68 @@
+"""PyTorch's twin of org.dl4jdist.examples.benchmark.TrainingRate, with the same models.
+
+Usage, under torchrun: torch_rate.py (mlp | cnn | gpt) (ddp | fsdp) SAMPLES_PER_RANK SECONDS
+Prints "sample microseconds": the median step's time over the samples of all ranks.
+"""
+
+import statistics
+import sys
+import time
+
+import torch
+from torch import Tensor, distributed, nn
+
+Workload = tuple[nn.Sequential, Tensor, Tensor]
+
+
+def mlp(batch: int) -> Workload:
+    layers: list[nn.Module] = []
+    for inputs in (784, 1024, 1024):
+        layers += [nn.Linear(inputs, 1024), nn.ReLU()]
+    model = nn.Sequential(*layers, nn.Linear(1024, 10))
+    return model, torch.rand(batch, 784), torch.randint(10, (batch,))
+
+
+def cnn(batch: int) -> Workload:
+    layers: list[nn.Module] = []
+    for inputs, outputs in ((1, 16), (16, 32)):
+        layers += [nn.Conv2d(inputs, outputs, 5), nn.ReLU(), nn.MaxPool2d(2)]
+    model = nn.Sequential(*layers, nn.Flatten(), nn.Linear(512, 128), nn.ReLU(), nn.Linear(128, 10))
+    return model, torch.rand(batch, 1, 28, 28), torch.randint(10, (batch,))
+
+
+def distribute(model: nn.Sequential, strategy: str) -> nn.Module:
+    if strategy == "ddp":
+        return nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
+    from torch.distributed import device_mesh, fsdp
+
+    mesh = device_mesh.init_device_mesh("cpu", (distributed.get_world_size(),))
+    for part in [*(layer for layer in model if list(layer.parameters())), model]:
+        fsdp.fully_shard(part, mesh=mesh)
+    return model
+
+
+def main() -> None:
+    name, strategy, batch, seconds = sys.argv[1], sys.argv[2], int(sys.argv[3]), float(sys.argv[4])
+    distributed.init_process_group("gloo")
+    whole, features, labels = {"mlp": mlp, "cnn": cnn}[name](batch)
+    model = distribute(whole, strategy)
+    optimizer = torch.optim.Adam(model.parameters(), lr=1e-4)
+
+    steps: list[float] = []
+    spent = torch.zeros(())
+    while len(steps) < 10 or spent < seconds:
+        began = time.perf_counter()
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(model(features), labels).backward()
+        optimizer.step()
+        steps.append(time.perf_counter() - began)
+        spent = torch.tensor(sum(steps[1:]), dtype=torch.float32)
+        distributed.broadcast(spent, 0)
+    if distributed.get_rank() == 0:
+        step = statistics.median(steps[len(steps) // 2 :])
+        print("sample", step / (batch * distributed.get_world_size()) * 1e6, flush=True)
+    distributed.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main()
