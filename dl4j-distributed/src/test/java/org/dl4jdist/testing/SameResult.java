@@ -80,7 +80,8 @@ public record SameResult(int ranks, String strategy, boolean initialized) {
     return outcomes.get(0);
   }
 
-  private Outcome train(ProcessGroup world, TestModel model, DataType type) {
+  /** Trains the model on one rank of a job. */
+  public Outcome train(ProcessGroup world, TestModel model, DataType type) {
     Model network =
         initialized || type != DataType.DOUBLE ? model.build(type) : model.builder().apply(type);
     try (var wrapped = DistributedModel.wrap(network, world, Strategy.parse(strategy))) {

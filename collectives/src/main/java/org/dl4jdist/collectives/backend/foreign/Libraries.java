@@ -58,7 +58,8 @@ public final class Libraries {
                 "any of %s from %s or the loader's path (LD_LIBRARY_PATH, ld.so.conf)"
                     .formatted(names, folders));
     throw new DistributedException(
-        "Rank %d could not load %s: %s. Install the library, or set %s to its full path."
+        ("Rank %d could not load %s: %s. Install the library, or set %s to its full path. If it needs"
+ + " newer system libraries, put its folder on LD_LIBRARY_PATH.")
             .formatted(settings.rank(), sought, String.join("; ", reasons), variable));
   }
 

@@ -82,19 +82,24 @@ public final class Poller implements AutoCloseable {
     DistributedException first;
     List<Pending> failed;
     synchronized (lock) {
-      first = failure;
-      if (first == null) {
-        first =
-            cause instanceof DistributedException known
-                ? known
-                : new RankFailedException(rank, "Rank " + rank + " failed: " + cause, cause);
-        failure = first;
-        onFailure.accept(first);
-      }
+      first = record(cause);
       failed = List.copyOf(pending);
     }
     for (Pending work : failed) {
       work.result.completeExceptionally(first);
+    }
+    return first;
+  }
+
+  private DistributedException record(Throwable cause) {
+    DistributedException first = failure;
+    if (first == null) {
+      first =
+          cause instanceof DistributedException known
+              ? known
+              : new RankFailedException(rank, "Rank " + rank + " failed: " + cause, cause);
+      failure = first;
+      onFailure.accept(first);
     }
     return first;
   }
@@ -142,26 +147,23 @@ public final class Poller implements AutoCloseable {
   /** Returns whether anything is still pending. */
   private boolean pollAll() {
     List<Pending> ended = new ArrayList<>();
-    try {
-      synchronized (lock) {
-        if (hasFailed()) {
-          return false;
+    boolean more;
+    synchronized (lock) {
+      try {
+        if (!hasFailed()) {
+          pending.stream().filter(work -> work.transfer.poll()).forEach(ended::add);
+          pending.removeAll(ended);
+          watchOver();
         }
-        for (Pending work : pending) {
-          if (work.transfer.poll()) {
-            ended.add(work);
-          }
-        }
-        pending.removeAll(ended);
-        watchOver();
-        return !pending.isEmpty();
+      } catch (RuntimeException e) {
+        // Under the lock, so that no other thread polls a broken transfer and finds it ended.
+        record(e);
       }
-    } catch (RuntimeException e) {
-      fail(e);
-      return false;
-    } finally {
-      ended.forEach(work -> work.result.complete(null));
+      more = !pending.isEmpty();
     }
+    ended.forEach(work -> work.result.complete(null));
+    failure().ifPresent(this::fail);
+    return more;
   }
 
   private void watchOver() {

@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-@Tag("backends")
+@Tag("mpi")
 class MpiBackendTest {
   private static void assertPasses(Mpirun mpi, int ranks, String... parts) throws Exception {
     Result result = mpi.run(ranks, Map.of(), MpiPrograms.class, parts);

@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The binding against the real library and its header, as far as that goes with no GPU. */
-@Tag("backends")
+@Tag("nccl")
 class NcclLibraryTest {
   private static Settings settings;
   private static NativeLibrary library;
