@@ -59,7 +59,7 @@ public final class Libraries {
                     .formatted(names, folders));
     throw new DistributedException(
         ("Rank %d could not load %s: %s. Install the library, or set %s to its full path. If it needs"
- + " newer system libraries, put its folder on LD_LIBRARY_PATH.")
+                + " newer system libraries, put its folder on LD_LIBRARY_PATH.")
             .formatted(settings.rank(), sought, String.join("; ", reasons), variable));
   }
 

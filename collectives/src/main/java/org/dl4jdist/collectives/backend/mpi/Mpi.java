@@ -37,7 +37,7 @@ final class Mpi {
     if (!openMpi && (usesStandardAbi() || !version.matches(".*(MPICH|MVAPICH|Intel).*"))) {
       throw new DistributedException(
           "%s (%s) has neither Open MPI's nor MPICH's binary interface. Set DL4J_DIST_MPI_LIBRARY to a libmpi that has."
-              .formatted(library.getName(), version));
+              .formatted(library.getFile().getPath(), version));
     }
     for (Constant constant : Constant.values()) {
       constants.put(

@@ -27,14 +27,16 @@ public final class NcclBackend implements Backend {
   @Override
   public Communicator open(Settings settings) {
     NativeLibrary library = find(settings);
-    Nccl nccl = Native.load(library.getName(), Nccl.class);
+    Nccl nccl = Native.load(library.getFile().getPath(), Nccl.class);
     int version = version(nccl);
     if (version < Nccl.MIN_VERSION) {
       throw new DistributedException(
           "%s is version %d, and the nccl backend needs 2.10 or later"
-              .formatted(library.getName(), version));
+              .formatted(library.getFile().getPath(), version));
     }
-    settings.log(Log.Subsystem.INIT).info("Using {}, version {}", library.getName(), version);
+    settings
+        .log(Log.Subsystem.INIT)
+        .info("Using {}, version {}", library.getFile().getPath(), version);
     Communicator host = Backend.named("engine").open(settings);
     Supplier<Lane> lanes =
         Libraries.has(library, "hipSetDevice")

@@ -113,7 +113,7 @@ class NcclLibraryTest {
 
   @Test
   void theLibraryTellsItsVersionAndItsErrors() {
-    Nccl nccl = Native.load(library.getName(), Nccl.class);
+    Nccl nccl = Native.load(library.getFile().getPath(), Nccl.class);
     assertThat(NcclBackend.version(nccl)).isEqualTo(constant("NCCL_VERSION_CODE"));
     assertThatThrownBy(() -> Nccl.check(nccl, constant("ncclInvalidArgument"), "a test"))
         .hasMessageContaining("invalid argument");
