@@ -8,8 +8,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Consecutive elements outside the Java heap, on the host or on a GPU. A buffer describes memory and
- * keeps its owner reachable; it never frees it.
+ * Consecutive elements outside the Java heap, on the host or on a GPU. A buffer describes memory
+ * and keeps its owner reachable; it never frees it.
  */
 public final class Buffer {
   private final long address;
@@ -44,7 +44,9 @@ public final class Buffer {
     return new Buffer(address, count, type, device, owner);
   }
 
-  /** Allocates zeroed host memory, which is freed once the buffer and its slices are unreachable. */
+  /**
+   * Allocates zeroed host memory, which is freed once the buffer and its slices are unreachable.
+   */
   public static Buffer allocate(long count, ElementType type) {
     if (count <= 0) {
       return new Buffer(0, count, type, Device.HOST, null);

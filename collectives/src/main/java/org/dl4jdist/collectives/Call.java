@@ -3,14 +3,14 @@ package org.dl4jdist.collectives;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's side of an operation: everything that a {@link Communicator} needs to run it. A call is
- * an immutable value and may be submitted any number of times.
+ * One rank's side of an operation: everything that a {@link Communicator} needs to run it. A call
+ * is an immutable value and may be submitted any number of times.
  *
  * <p>A buffer that this rank does not use (the output of a gather away from the root, say) may be
  * empty, and is never touched.
  *
- * <p>A call is <em>in place</em> when input and output are the same memory, or, where one of them is
- * made of parts, when the other is this rank's part of it. Any other overlap is refused.
+ * <p>A call is <em>in place</em> when input and output are the same memory, or, where one of them
+ * is made of parts, when the other is this rank's part of it. Any other overlap is refused.
  */
 public final class Call {
   private static final Buffer NOTHING = Buffer.allocate(0, ElementType.UINT8);
@@ -103,14 +103,16 @@ public final class Call {
   }
 
   /**
-   * Returns the uneven form of a reduce-scatter, scatter or all-to-all. For the first two, all ranks
-   * pass the same parts. An uneven all-to-all needs {@link #withOutputParts} as well.
+   * Returns the uneven form of a reduce-scatter, scatter or all-to-all. For the first two, all
+   * ranks pass the same parts. An uneven all-to-all needs {@link #withOutputParts} as well.
    */
   public Call withInputParts(Parts parts) {
     return with(new Options(tag(), parts, outputParts(), stream(), isPatient()));
   }
 
-  /** Returns the uneven form of an all-gather, gather or all-to-all; see {@link #withInputParts}. */
+  /**
+   * Returns the uneven form of an all-gather, gather or all-to-all; see {@link #withInputParts}.
+   */
   public Call withOutputParts(Parts parts) {
     return with(new Options(tag(), inputParts(), parts, stream(), isPatient()));
   }

@@ -1,8 +1,8 @@
 package org.dl4jdist.collectives;
 
 /**
- * What a {@link Buffer} holds. Elements are in the machine's byte order. The ordinals travel in call
- * signatures and select GPU kernels, so new types go at the end.
+ * What a {@link Buffer} holds. Elements are in the machine's byte order. The ordinals travel in
+ * call signatures and select GPU kernels, so new types go at the end.
  */
 public enum ElementType {
   INT8(1),

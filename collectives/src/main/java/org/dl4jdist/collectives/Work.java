@@ -24,7 +24,9 @@ public interface Work {
     await();
   }
 
-  /** Returns whether the call has ended, well or badly, so that {@link #await()} would not block. */
+  /**
+   * Returns whether the call has ended, well or badly, so that {@link #await()} would not block.
+   */
   boolean isDone();
 
   /**

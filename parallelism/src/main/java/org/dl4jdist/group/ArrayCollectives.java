@@ -11,17 +11,17 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 /**
  * The operations of a {@link ProcessGroup} on arrays.
  *
- * <p>Arrays are taken in row-major logical order, whatever their shapes and strides; one that lies in
- * memory in that order is not copied. Where one array is larger than the other, it is the ranks'
- * parts one after another. {@code out} may be {@code in} itself, or the smaller of them may be a view
- * of this rank's part of the larger. An array that only the root uses may be null on the others. All
- * ranks pass the same {@code counts}, except to an all-to-all.
+ * <p>Arrays are taken in row-major logical order, whatever their shapes and strides; one that lies
+ * in memory in that order is not copied. Where one array is larger than the other, it is the ranks'
+ * parts one after another. {@code out} may be {@code in} itself, or the smaller of them may be a
+ * view of this rank's part of the larger. An array that only the root uses may be null on the
+ * others. All ranks pass the same {@code counts}, except to an all-to-all.
  *
  * <p>Every operation has an {@code Async} twin. Leave its arrays alone, and keep their workspace
  * open, until its {@link Work} has been awaited or says that it is done.
  *
- * <p>A call that is wrong in itself throws {@link IllegalArgumentException} before anything is sent.
- * Calls that disagree between ranks, a failed rank and a timeout throw {@link
+ * <p>A call that is wrong in itself throws {@link IllegalArgumentException} before anything is
+ * sent. Calls that disagree between ranks, a failed rank and a timeout throw {@link
  * org.dl4jdist.collectives.DistributedException} on every rank.
  */
 public abstract sealed class ArrayCollectives permits ProcessGroup {
@@ -209,7 +209,10 @@ public abstract sealed class ArrayCollectives permits ProcessGroup {
     return start(ArrayCall.allToAll(out, in));
   }
 
-  /** An all-to-all that gets {@code outCounts[r]} elements from rank r and sends it {@code inCounts[r]}. */
+  /**
+   * An all-to-all that gets {@code outCounts[r]} elements from rank r and sends it {@code
+   * inCounts[r]}.
+   */
   public final void allToAll(INDArray out, INDArray in, long[] outCounts, long[] inCounts) {
     run(ArrayCall.allToAll(out, in).withOutputCounts(outCounts).withInputCounts(inCounts));
   }
@@ -239,7 +242,9 @@ public abstract sealed class ArrayCollectives permits ProcessGroup {
     return start(ArrayCall.send(x, peer, tag));
   }
 
-  /** Receives the peer's next message with tag 0, which must have the type and length of {@code x}. */
+  /**
+   * Receives the peer's next message with tag 0, which must have the type and length of {@code x}.
+   */
   public final void recv(INDArray x, int peer) {
     run(ArrayCall.receive(x, peer, 0));
   }

@@ -7,8 +7,8 @@ import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
- * Internal: how an ND4J array lies in memory. It is public for the library's other packages, and may
- * change in any release.
+ * Internal: how an ND4J array lies in memory. It is public for the library's other packages, and
+ * may change in any release.
  */
 public final class ArrayLayout {
   private ArrayLayout() {}

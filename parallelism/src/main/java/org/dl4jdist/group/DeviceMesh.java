@@ -11,8 +11,9 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * A group's ranks laid out on a grid with named axes. Ranks fill the grid node by node with the last
- * axis varying fastest, so the groups along the last axis stay within a node where the sizes allow.
+ * A group's ranks laid out on a grid with named axes. Ranks fill the grid node by node with the
+ * last axis varying fastest, so the groups along the last axis stay within a node where the sizes
+ * allow.
  *
  * <pre>{@code
  * try (DeviceMesh mesh = DeviceMesh.of(world, List.of("dp", "tp"), -1, 2)) {
@@ -61,7 +62,8 @@ public final class DeviceMesh implements AutoCloseable {
               + Arrays.toString(sizes));
     }
     int[] resolved = sizes.clone();
-    double known = Arrays.stream(sizes).filter(size -> size > 0).asDoubleStream().reduce(1, (a, b) -> a * b);
+    double known =
+        Arrays.stream(sizes).filter(size -> size > 0).asDoubleStream().reduce(1, (a, b) -> a * b);
     int open = IntStream.range(0, sizes.length).filter(i -> sizes[i] == -1).findFirst().orElse(-1);
     if (open >= 0) {
       resolved[open] = (int) (group.size() / known);

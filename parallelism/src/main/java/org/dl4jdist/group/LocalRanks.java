@@ -10,8 +10,8 @@ import org.dl4jdist.collectives.settings.Settings;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a job's ranks as threads of this JVM, where breakpoints and tests reach them. They use the same
- * transports as processes do. An instance is immutable.
+ * Runs a job's ranks as threads of this JVM, where breakpoints and tests reach them. They use the
+ * same transports as processes do. An instance is immutable.
  *
  * <pre>{@code
  * List<Integer> ranks = LocalRanks.of(4).call(world -> world.rank());

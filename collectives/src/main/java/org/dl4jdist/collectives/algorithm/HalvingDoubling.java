@@ -48,7 +48,8 @@ final class HalvingDoubling implements Recipe {
     Lane.Draft latest = lane.step(kept).from(cube.partner(1), companion).fromInput().toOutput();
     for (int bit = 2; bit < corners; bit *= 2) {
       lane.step(held(corner ^ bit, bit, corners)).fromOutput().to(cube.partner(bit));
-      latest = lane.step(held(corner, bit, corners)).from(cube.partner(bit)).fromOutput().toOutput();
+      latest =
+          lane.step(held(corner, bit, corners)).from(cube.partner(bit)).fromOutput().toOutput();
     }
     latest.completing(true);
     for (int bit = corners / 2; bit >= 1; bit /= 2) {

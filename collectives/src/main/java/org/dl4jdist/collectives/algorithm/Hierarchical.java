@@ -12,9 +12,9 @@ import org.dl4jdist.collectives.algorithm.Cost.Latency;
  * An all-reduce within each node, across the nodes, and within each node again.
  *
  * <p>The data is divided among <em>rails</em>, as many as the smallest node has ranks. Rail i is a
- * ring through the i-th rank of every node, which reduces the rail's data for its node and hands the
- * results back. A larger node's other ranks lead no rail and only send and receive. The three phases
- * are interleaved chunk by chunk, so the links inside the nodes work while the network does.
+ * ring through the i-th rank of every node, which reduces the rail's data for its node and hands
+ * the results back. A larger node's other ranks lead no rail and only send and receive. The three
+ * phases are interleaved chunk by chunk, so the links inside the nodes work while the network does.
  */
 final class Hierarchical implements Recipe {
   @Override

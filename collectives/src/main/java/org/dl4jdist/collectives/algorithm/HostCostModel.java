@@ -5,8 +5,8 @@ import org.dl4jdist.collectives.algorithm.Cost.Flow;
 import org.dl4jdist.collectives.algorithm.Cost.Latency;
 
 /**
- * Calls on host memory. One thread sends, receives and reduces, so those times add up; only the wire
- * between machines works alongside it.
+ * Calls on host memory. One thread sends, receives and reduces, so those times add up; only the
+ * wire between machines works alongside it.
  */
 final class HostCostModel implements CostModel {
   /**

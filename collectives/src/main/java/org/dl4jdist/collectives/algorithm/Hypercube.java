@@ -2,8 +2,9 @@ package org.dl4jdist.collectives.algorithm;
 
 /**
  * Fits any number of ranks onto a hypercube. Of the first pairs on the ring, as many as there are
- * ranks too many, the first is a <em>guest</em>: it gives its data to the second, its <em>host</em>,
- * and waits for the result. Corners keep the ring's order, so low dimensions stay inside a node.
+ * ranks too many, the first is a <em>guest</em>: it gives its data to the second, its
+ * <em>host</em>, and waits for the result. Corners keep the ring's order, so low dimensions stay
+ * inside a node.
  */
 final class Hypercube {
   private final Lane lane;
@@ -25,8 +26,7 @@ final class Hypercube {
   /** Returns how many dimensions, the highest, join ranks of different nodes. */
   static int networkDimensions(Layout layout) {
     int perNode = layout.mostPerNode();
-    boolean aligned =
-        Integer.bitCount(layout.size()) == 1 && perNode == layout.fewestPerNode();
+    boolean aligned = Integer.bitCount(layout.size()) == 1 && perNode == layout.fewestPerNode();
     int local = aligned ? Cost.log2(perNode) : 0;
     return layout.nodes() == 1 ? 0 : dimensions(layout) - local;
   }

@@ -81,7 +81,9 @@ final class Lane {
     return layout.members(node, share.index);
   }
 
-  /** Makes the following steps a channel of their own, on this lane's connections of that number. */
+  /**
+   * Makes the following steps a channel of their own, on this lane's connections of that number.
+   */
   void beginChannel(int connections) {
     link = connections * share.lanes + share.index;
     channels.add(new ArrayList<>());
@@ -111,7 +113,8 @@ final class Lane {
     private Draft(int[] own) {
       Integer[] indices = new Integer[own.length];
       int each = share.chunks;
-      Arrays.setAll(indices, i -> (own[i] / each * share.lanes + share.index) * each + own[i] % each);
+      Arrays.setAll(
+          indices, i -> (own[i] / each * share.lanes + share.index) * each + own[i] % each);
       chunks = List.of(indices);
     }
 

@@ -39,7 +39,8 @@ final class OneShot implements Recipe {
       }
       case REDUCE_SCATTER -> reduceOwnChunk(lane);
       case ALL_GATHER -> spread(lane, lane.step(rank).fromInput().toOutput());
-      case BROADCAST -> lane.step(0).from(root).to(rank == root ? others(lane) : new int[0]).toOutput();
+      case BROADCAST ->
+          lane.step(0).from(root).to(rank == root ? others(lane) : new int[0]).toOutput();
       case REDUCE ->
           lane.step(0)
               .from(rank == root ? everyone(lane) : new int[] {rank})

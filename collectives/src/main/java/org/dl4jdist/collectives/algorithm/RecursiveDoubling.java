@@ -37,7 +37,9 @@ final class RecursiveDoubling implements Recipe {
       // Both partners take the lower corner's value first, so that both compute the same bits.
       boolean isLower = (cube.corner() & bit) == 0;
       latest = lane.step(0).from(isLower ? NOBODY : partner);
-      (inOutput ? latest.fromOutput() : latest.fromInput()).from(isLower ? partner : NOBODY).toOutput();
+      (inOutput ? latest.fromOutput() : latest.fromInput())
+          .from(isLower ? partner : NOBODY)
+          .toOutput();
       inOutput = true;
     }
     latest.to(companion).completing(true);

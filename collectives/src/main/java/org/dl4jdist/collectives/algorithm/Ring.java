@@ -36,7 +36,9 @@ final class Ring implements Recipe {
     }
   }
 
-  /** Chunk r starts just after rank r and goes round to it. Returns the step in which it arrives. */
+  /**
+   * Chunk r starts just after rank r and goes round to it. Returns the step in which it arrives.
+   */
   private static Lane.Draft reduceOwnChunk(Lane lane) {
     int previous = lane.ahead(-1);
     for (int hop = 1; hop < lane.size(); hop++) {

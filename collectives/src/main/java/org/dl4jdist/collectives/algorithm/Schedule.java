@@ -8,8 +8,8 @@ import java.util.List;
  *
  * <p><b>Chunks.</b> An array is one <em>part</em>, or one part a rank where the operation says so
  * (an all-gather's output; see {@code Operation.partsInput}). Parts may be uneven. Each part of n
- * elements is cut into {@code chunksPerPart} <em>chunks</em> by {@link #chunkStart}; chunk c of part
- * p has index {@code p * chunksPerPart + c}.
+ * elements is cut into {@code chunksPerPart} <em>chunks</em> by {@link #chunkStart}; chunk c of
+ * part p has index {@code p * chunksPerPart + c}.
  *
  * <p><b>Rounds.</b> A chunk is worked on one <em>slice</em> at a time. A slice is as many elements
  * as let {@code chunksPerSlot} of them fit one slot of a connection, the same number on all ranks.
@@ -24,7 +24,8 @@ import java.util.List;
  * place and in place, except that an all-to-all in place is given a copy of its input.
  *
  * @param chunksPerPart the same on all ranks
- * @param chunksPerSlot the most chunks that any step of any rank sends at once; the same on all ranks
+ * @param chunksPerSlot the most chunks that any step of any rank sends at once; the same on all
+ *     ranks
  */
 public record Schedule(int chunksPerPart, int chunksPerSlot, List<Channel> channels) {
   /** Chunks begin at multiples of this many elements from their part's start, for wide loads. */
@@ -62,8 +63,8 @@ public record Schedule(int chunksPerPart, int chunksPerSlot, List<Channel> chann
    * A destination may be the same memory as a source.
    *
    * @param chunks the chunks that are moved, which fix the slices' lengths: indices into the array
-   *     that has a part for each rank (in an all-to-all, the input unless only the output is named),
-   *     or into either array if neither has parts
+   *     that has a part for each rank (in an all-to-all, the input unless only the output is
+   *     named), or into either array if neither has parts
    * @param completes whether the result of a reduction now holds every rank's contribution and has
    *     not yet been divided, so that an average divides here
    */

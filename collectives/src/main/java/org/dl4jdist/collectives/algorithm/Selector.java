@@ -50,10 +50,12 @@ final class Selector {
     if (ranked.size() > 1) {
       Choice next = ranked.get(1);
       long tenths = Math.round(next.micros() * 10);
-      reasons.add("next best " + next.algorithm().label() + ", " + tenths / 10 + "." + tenths % 10 + " us");
+      reasons.add(
+          "next best " + next.algorithm().label() + ", " + tenths / 10 + "." + tenths % 10 + " us");
     }
     Choice best = ranked.get(0);
-    String reason = reasons.isEmpty() ? "the only one that can run this" : String.join("; ", reasons);
+    String reason =
+        reasons.isEmpty() ? "the only one that can run this" : String.join("; ", reasons);
     return new Choice(best.algorithm(), best.protocol(), best.channels(), best.micros(), reason);
   }
 

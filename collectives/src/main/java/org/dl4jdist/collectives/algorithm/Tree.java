@@ -10,9 +10,9 @@ import org.dl4jdist.collectives.algorithm.Cost.Flow;
 import org.dl4jdist.collectives.algorithm.Cost.Latency;
 
 /**
- * Sanders, Speck and Träff's double binary tree. Two trees carry half of the data each, and a vertex
- * that has children in one is a leaf in the other, so hops grow with the logarithm of the vertices
- * while each still sends about what a ring would.
+ * Sanders, Speck and Träff's double binary tree. Two trees carry half of the data each, and a
+ * vertex that has children in one is a leaf in the other, so hops grow with the logarithm of the
+ * vertices while each still sends about what a ring would.
  *
  * <p>The vertices are the nodes, and a chain along the lane's ring hangs from each. If there is one
  * node, they are its ranks. Broadcast and reduce use a single tree, turned to start at the root.

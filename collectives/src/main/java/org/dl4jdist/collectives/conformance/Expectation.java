@@ -42,7 +42,8 @@ final class Expectation {
     if (!isUneven()) {
       return of.count();
     }
-    long hash = values.hash(operation.partsOutput() ? -2 - from : -2, operation.partsInput() ? to : -1);
+    long hash =
+        values.hash(operation.partsOutput() ? -2 - from : -2, operation.partsInput() ? to : -1);
     return (hash & 3) == 0 ? 0 : Math.floorMod(hash >> 2, of.count() + 1);
   }
 

@@ -13,9 +13,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * NIO views of 2 GiB of the address space, mapped or not.
  *
- * <p>Making a view of an address costs a JNI call and an allocation. Windows overlap by
- * half, so one cached window serves any range of up to {@link #REACH} bytes.
- * Only absolute accessors are used, which makes a window safe to share between threads.
+ * <p>Making a view of an address costs a JNI call and an allocation. Windows overlap by half, so
+ * one cached window serves any range of up to {@link #REACH} bytes. Only absolute accessors are
+ * used, which makes a window safe to share between threads.
  */
 final class Window {
   private static final int SHIFT = 30;

@@ -33,7 +33,9 @@ public final class Host {
         read(() -> Files.getAttribute(Path.of("/dev/shm"), "unix:dev")).orElse(""));
   }
 
-  /** Returns the one core that this process may run on, if the machine has others that it may not. */
+  /**
+   * Returns the one core that this process may run on, if the machine has others that it may not.
+   */
   public static Optional<String> pinnedCore() {
     String online =
         read(() -> Files.readString(Path.of("/sys/devices/system/cpu/online"))).orElse("");

@@ -122,7 +122,8 @@ public final class Log {
       return false;
     }
     Logger logger = LogManager.getLogger("org.dl4jdist." + Parsers.lowerCase(subsystem.name()));
-    var mapped = org.apache.logging.log4j.Level.toLevel(level == Level.VERSION ? "INFO" : level.name());
+    var mapped =
+        org.apache.logging.log4j.Level.toLevel(level == Level.VERSION ? "INFO" : level.name());
     logger.log(mapped, "{}", text);
     return logger.isEnabled(mapped);
   }

@@ -1,5 +1,6 @@
 /**
- * Connections: one-way FIFOs laid out in memory, the seam that transports implement, and the handshake that picks a transport for each pair of ranks.
+ * Connections: one-way FIFOs laid out in memory, the seam that transports implement, and the
+ * handshake that picks a transport for each pair of ranks.
  *
  * <p>Internal.
  */

@@ -59,7 +59,8 @@ public final class Encoder {
 
   /** Appends named values and their count. */
   public <T> Encoder putMap(Map<String, T> entries, BiConsumer<Encoder, T> value) {
-    return putList(entries.entrySet(), (e, it) -> value.accept(putString(it.getKey()), it.getValue()));
+    return putList(
+        entries.entrySet(), (e, it) -> value.accept(putString(it.getKey()), it.getValue()));
   }
 
   /** Returns the message. */

@@ -117,7 +117,8 @@ final class FusedKernel implements Kernel {
       double beta1 = tile.round(adam.getBeta1());
       double beta2 = tile.round(adam.getBeta2());
       double steps = update.iteration() + 1.0;
-      double corrected = rate * Math.sqrt(1 - Math.pow(beta2, steps)) / (1 - Math.pow(beta1, steps));
+      double corrected =
+          rate * Math.sqrt(1 - Math.pow(beta2, steps)) / (1 - Math.pow(beta1, steps));
       // ND4J takes epsilon in place of a rate that is zero or not a number.
       double alpha = corrected == 0 || !Double.isFinite(corrected) ? adam.getEpsilon() : corrected;
       return count -> tile.adam(count, alpha, beta1, beta2, adam.getEpsilon());

@@ -83,7 +83,10 @@ final class Norms {
     double[] squares = new double[model.size()];
     for (Part part : parts) {
       Integer index = indices.get(part.holding().shard().name());
-      if (index != null && part.holding().primary() && part.isUpdated() && isMeasured(part.rule())) {
+      if (index != null
+          && part.holding().primary()
+          && part.isUpdated()
+          && isMeasured(part.rule())) {
         Scaling scaling = Scaling.of(part.rule(), update);
         double norm = part.gradient().norm2Number().doubleValue() * scaling.factor();
         // Clamping would hide an infinity from the test for non-finite steps.

@@ -35,7 +35,9 @@ abstract class TcpConnection implements Connection {
     }
   }
 
-  /** Moves what the socket will take or give without blocking; returns whether that was anything. */
+  /**
+   * Moves what the socket will take or give without blocking; returns whether that was anything.
+   */
   abstract boolean transfer() throws IOException;
 
   /** Returns the selector operations that would let {@link #transfer} go on. */
