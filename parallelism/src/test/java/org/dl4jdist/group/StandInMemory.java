@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.dl4jdist.collectives.Buffer;
 import org.dl4jdist.collectives.Device;
+import org.dl4jdist.collectives.ElementType;
 import org.dl4jdist.collectives.backend.ThreadRanks;
 import org.dl4jdist.collectives.cuda.Cuda;
 import org.dl4jdist.collectives.cuda.DeviceMemory;
@@ -66,7 +67,9 @@ public final class StandInMemory implements ArrayMemory, AutoCloseable {
   public Loan lend(INDArray array) {
     Buffer host = ArrayLayout.hostBuffer(array);
     long offset = used.getAndAdd((host.bytes() + ALIGNMENT - 1) & -ALIGNMENT);
-    Buffer device = memory.buffer(host.type()).slice(offset / host.type().bytes(), host.count());
+    long address = memory.buffer(ElementType.UINT8).slice(offset, host.bytes()).address();
+    // The array must outlive the copy that is only queued here.
+    Buffer device = Buffer.at(address, host.count(), host.type(), device(), array);
     stream.copy(device.address(), host.address(), host.bytes());
     return new Loan() {
       @Override

@@ -46,6 +46,7 @@ public final class StandIn {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g", "-ea"));
+    command.add("--enable-native-access=ALL-UNNAMED");
     command.add("-Dproject.root=" + System.getProperty("project.root"));
     command.add(main.getName());
     command.addAll(List.of(arguments));

@@ -26,6 +26,9 @@ public final class PeerTransport implements Transport {
   private static final String IPC = "P2P/IPC";
   private static final byte[] NOTHING = {};
 
+  /** The driver exports whole blocks of this size, with whatever else it has put in them. */
+  private static final long IPC_GRAIN = 2 << 20;
+
   /** Unlike a process id, this differs between containers. */
   private static final String PROCESS = UUID.randomUUID().toString();
 
@@ -79,15 +82,16 @@ public final class PeerTransport implements Transport {
 
   private Connection allocate(FifoShape shape, boolean sameProcess, Handshake handshake)
       throws IOException {
+    long bytes = sameProcess ? shape.bytes() : (shape.bytes() + IPC_GRAIN - 1) & -IPC_GRAIN;
     SharedMemory shared;
     try {
-      shared = SharedMemory.of(DeviceMemory.allocate(gpu, shape.bytes()));
+      shared = SharedMemory.of(DeviceMemory.allocate(gpu, bytes));
     } catch (CudaException e) {
       throw new DeclinedException(String.valueOf(e.getMessage()), true);
     }
     DeviceMemory memory = shared.memory();
     try (Stream stream = Stream.create(gpu)) {
-      stream.clear(memory.address(), memory.bytes());
+      stream.clear(memory.address(), shape.bytes());
       stream.synchronize();
       byte[] handle = sameProcess ? NOTHING : memory.export();
       if (handle == null) {

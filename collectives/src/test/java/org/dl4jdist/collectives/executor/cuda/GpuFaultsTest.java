@@ -8,7 +8,6 @@ import static org.dl4jdist.collectives.ReduceOp.SUM;
 
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.CyclicBarrier;
 import org.dl4jdist.collectives.Buffer;
 import org.dl4jdist.collectives.Call;
 import org.dl4jdist.collectives.CallMismatchException;
@@ -34,7 +33,7 @@ class GpuFaultsTest {
     for (Protocol protocol : Protocol.values()) {
       List<Throwable> failures =
           failures(
-              OnGpu.ranks(2).with("NCCL_PROTO", protocol.label()),
+              OnGpu.ranks(2).with("NCCL_PROTO", protocol.label()).with("NCCL_ALGO", "OneShot"),
               (world, on) -> {
                 Buffer input = on.ints(100, 1);
                 Buffer output = on.ints(100, -100);
@@ -50,7 +49,6 @@ class GpuFaultsTest {
 
   @Test
   void aCallQueuedBehindARefusedOneSendsNothing() {
-    CyclicBarrier queued = new CyclicBarrier(2);
     List<Throwable> failures =
         failures(
             OnGpu.ranks(2),
@@ -61,14 +59,17 @@ class GpuFaultsTest {
               Call gather = Call.allGather(on.ints(200, 0), input);
               world.run(gather);
               world.run(Call.allReduce(data, data, SUM));
+              Work later;
               StandIn.hold(on.stream, true);
-              on.stream.clear(data.address(), data.bytes());
-              Call differing = Call.allReduce(data, data, world.rank() == 0 ? SUM : MAX);
-              world.submit(differing.onStream(on.stream.handle()));
-              Work later = world.submit(Call.allGather(gathered, input));
-              later.awaitOn(on.stream.handle());
-              queued.await(1, MINUTES);
-              StandIn.hold(on.stream, false);
+              try {
+                on.stream.clear(data.address(), data.bytes());
+                Call differing = Call.allReduce(data, data, world.rank() == 0 ? SUM : MAX);
+                world.submit(differing.onStream(on.stream.handle()));
+                later = world.submit(Call.allGather(gathered, input));
+                later.awaitOn(on.stream.handle());
+              } finally {
+                StandIn.hold(on.stream, false);
+              }
               assertThat(on.read(gathered)).isEqualTo(Ranks.read(Ranks.ints(200, -200)));
               later.await();
             });
