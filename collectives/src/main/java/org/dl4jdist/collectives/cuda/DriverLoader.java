@@ -58,10 +58,10 @@ final class DriverLoader {
       driver = NativeLibrary.getInstance(name);
       driver.getFunction("cuDriverGetVersion").invokeInt(new Object[] {version});
     } catch (UnsatisfiedLinkError e) {
+      // As a cause, JNA's list of the places that it searched would bury the message.
       throw new CudaException(
           "CUDA needs NVIDIA's driver, but %s was not found. Install it, or use host memory."
-              .formatted(name),
-          e);
+              .formatted(name));
     }
     if (version.getValue() < OLDEST_VERSION) {
       throw new CudaException(
