@@ -12,7 +12,15 @@ public class CudaFlagTest {
   void aJobThatAsksForCudaDoesNotRunWithoutAGpu(@TempDir Path folder) throws Exception {
     CommandRun.Result result =
         CommandRun.run(
-            folder, "run", "--cuda", "-x", "CUDA_VISIBLE_DEVICES=-1", "-n", "1", "-J-XX:TieredStopAtLevel=1", getClass().getName());
+            folder,
+            "run",
+            "--cuda",
+            "-x",
+            "CUDA_VISIBLE_DEVICES=-1",
+            "-n",
+            "1",
+            "-J-XX:TieredStopAtLevel=1",
+            getClass().getName());
 
     assertThat(result.status()).isNotZero();
     assertThat(result.out()).isEmpty();
