@@ -1,5 +1,12 @@
 package org.dl4jdist.cli;
 
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.ArrayList;
+import java.util.concurrent.Callable;
+import org.dl4jdist.checkpoint.ModelFile;
+import picocli.CommandLine.ExitCode;
 import java.io.PrintWriter;
 import org.dl4jdist.collectives.settings.Settings;
 import org.jspecify.annotations.Nullable;
@@ -10,8 +17,30 @@ import picocli.CommandLine.Spec;
 
 @Command(name = "plan", description = "Predicts how a job would run, without running it.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class PlanCommand implements Runnable {
+final class PlanCommand implements Callable<Integer> {
   @Spec private CommandSpec spec;
+
+  @Option(
+      names = "--model",
+      paramLabel = "FILE",
+      description = "Predicts memory and traffic under each strategy, for a DL4J model file, its configuration's JSON, or a checkpoint.")
+  private @Nullable Path model;
+
+  @Option(names = {"--np", "-n"}, paramLabel = "N", description = "With --model: the number of ranks.")
+  private @Nullable Integer ranks;
+
+  @Option(
+      names = "--batch",
+      paramLabel = "N",
+      defaultValue = "32",
+      description = "With --model: examples a rank. Default: 32.")
+  private int batch;
+
+  @Option(
+      names = "--input",
+      paramLabel = "SHAPE",
+      description = "With --model: one example's shape, where the first layer does not say: FEATURES, FEATURESxSTEPS or CHANNELSxHEIGHTxWIDTH. Once for each input.")
+  private List<String> inputs = new ArrayList<>();
 
   @Option(
       names = "--topo",
@@ -24,7 +53,7 @@ final class PlanCommand implements Runnable {
       names = "--nodes",
       paramLabel = "N",
       defaultValue = "1",
-      description = "With --topo: so many such machines, with one rank a GPU. Default: 1.")
+      description = "So many machines; with --topo, each has one rank a GPU. Default: 1.")
   private int nodes;
 
   @Option(
@@ -38,14 +67,20 @@ final class PlanCommand implements Runnable {
   private boolean json;
 
   @Override
-  public void run() {
-    if (topology == null) {
-      throw new IllegalArgumentException("give --topo FILE, for example --topo nvswitch");
-    }
-    var plan =
-        new NetworkPlan(TopoCommand.load(topology), nodes, collective, Settings.fromEnvironment());
+  public Integer call() throws IOException {
     PrintWriter out = spec.commandLine().getOut();
-    out.print(json ? plan.json() : plan.text());
+    if (model != null && ranks != null && topology == null) {
+      var plan = new ModelPlan(ModelFile.read(model), ranks, nodes, batch, inputs);
+      out.print(json ? plan.json() : plan.text());
+    } else if (topology != null && model == null) {
+      var plan =
+          new NetworkPlan(TopoCommand.load(topology), nodes, collective, Settings.fromEnvironment());
+      out.print(json ? plan.json() : plan.text());
+    } else {
+      throw new IllegalArgumentException(
+          "give either --model FILE with --np N, or --topo FILE, for example --topo nvswitch");
+    }
     out.flush();
+    return ExitCode.OK;
   }
 }
