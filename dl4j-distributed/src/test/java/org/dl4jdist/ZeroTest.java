@@ -35,7 +35,8 @@ class ZeroTest {
   }
 
   private static MultiLayerNetwork square(int layers, int width) {
-    Layer[] all = IntStream.range(0, layers).mapToObj(i -> TestModels.dense(width)).toArray(Layer[]::new);
+    Layer[] all =
+        IntStream.range(0, layers).mapToObj(i -> TestModels.dense(width)).toArray(Layer[]::new);
     all[layers - 1] = TestModels.regression(width);
     return TestModels.sequence(
         TestModels.base(DOUBLE, TestModels.adam()), InputType.feedForward(width), all);
@@ -46,8 +47,10 @@ class ZeroTest {
     return new DataSet(data.normal(5), data.oneHot(3));
   }
 
-  private static void assertSame(MultiLayerNetwork found, MultiLayerNetwork expected, double within) {
-    Outcome.of(found, new double[0], null).requireCloseTo(Outcome.of(expected, new double[0], null), within);
+  private static void assertSame(
+      MultiLayerNetwork found, MultiLayerNetwork expected, double within) {
+    Outcome.of(found, new double[0], null)
+        .requireCloseTo(Outcome.of(expected, new double[0], null), within);
   }
 
   @Test
@@ -55,12 +58,14 @@ class ZeroTest {
     List<List<DataSet>> shares =
         List.of(List.of(batch(1, 3), batch(2, 3), batch(3, 3)), List.of(batch(4, 3)), List.of());
     MultiLayerNetwork plain = mlp();
-    List.of(DataSet.merge(List.of(batch(1, 3), batch(4, 3))), batch(2, 3), batch(3, 3)).forEach(plain::fit);
+    List.of(DataSet.merge(List.of(batch(1, 3), batch(4, 3))), batch(2, 3), batch(3, 3))
+        .forEach(plain::fit);
     SameResult.ranks(3)
         .run(
             world -> {
               for (String stage : STAGES) {
-                List<DataSet> own = shares.get(world.rank()).stream().flatMap(b -> b.asList().stream()).toList();
+                List<DataSet> own =
+                    shares.get(world.rank()).stream().flatMap(b -> b.asList().stream()).toList();
                 try (var model = DistributedModel.wrap(mlp(), world, Strategy.parse(stage))) {
                   model.fitLocal(new ListDataSetIterator<>(own, 3));
                   assertSame(model.gather(), plain, SameResult.TOLERANCE);
@@ -80,7 +85,8 @@ class ZeroTest {
         .run(
             world -> {
               for (String stage : List.of("zero=1", "zero=2,micro=2", "zero=3,clip=1e9")) {
-                try (var model = DistributedModel.wrap(square(3, 1), world, Strategy.parse(stage))) {
+                try (var model =
+                    DistributedModel.wrap(square(3, 1), world, Strategy.parse(stage))) {
                   model.fit(batch);
                   model.fit(batch);
                   assertSame(model.gather(), plain, SameResult.TOLERANCE);
@@ -102,14 +108,19 @@ class ZeroTest {
               poisoned.getFeatures().putScalar(3, 0, Double.NaN);
               for (String stage : STAGES) {
                 Path file = folder.resolve(stage);
-                try (var model = DistributedModel.wrap(mlp(), world, Strategy.parse(stage + ",nonfinite=skip"))) {
+                try (var model =
+                    DistributedModel.wrap(
+                        mlp(), world, Strategy.parse(stage + ",nonfinite=skip"))) {
                   model.fit(batch(1, 4));
                   model.fit(poisoned);
                   model.network().setLearningRate(0.1);
                   model.fit(batch(2, 4));
                   model.save(file);
                 }
-                assertSame(ModelSerializer.restoreMultiLayerNetwork(file.toFile()), plain, SameResult.TOLERANCE);
+                assertSame(
+                    ModelSerializer.restoreMultiLayerNetwork(file.toFile()),
+                    plain,
+                    SameResult.TOLERANCE);
               }
             });
   }
@@ -158,19 +169,25 @@ class ZeroTest {
             world -> {
               Map<String, Long> sent = new HashMap<>();
               for (String strategy : predicted.keySet().stream().sorted().toList()) {
-                try (var model = DistributedModel.wrap(square(24, 64), world, Strategy.parse(strategy))) {
+                try (var model =
+                    DistributedModel.wrap(square(24, 64), world, Strategy.parse(strategy))) {
                   world.barrier();
                   long before = world.bytesSent();
                   model.fit(batch);
                   world.barrier();
                   sent.put(strategy, world.bytesSent() - before);
-                  long state = model.session().weights().holdings().stream().mapToLong(ZeroTest::stateBytes).sum();
+                  long state =
+                      model.session().weights().holdings().stream()
+                          .mapToLong(ZeroTest::stateBytes)
+                          .sum();
                   assertThat(state).as(strategy).isEqualTo(predicted.get(strategy).state());
                 }
               }
               sent.forEach(
                   (strategy, bytes) ->
-                      assertThat(bytes).as(strategy).isCloseTo(predicted.get(strategy).sent(), withinPercentage(2)));
+                      assertThat(bytes)
+                          .as(strategy)
+                          .isCloseTo(predicted.get(strategy).sent(), withinPercentage(2)));
               assertThat(sent.get("zero=3")).isLessThan(sent.get("") * 3 / 2);
             });
   }
@@ -197,10 +214,13 @@ class ZeroTest {
         .run(
             world -> {
               assertThatIllegalArgumentException()
-                  .isThrownBy(() -> DistributedModel.wrap(mlp(), world, Strategy.parse("zero=3,shard=2")))
+                  .isThrownBy(
+                      () -> DistributedModel.wrap(mlp(), world, Strategy.parse("zero=3,shard=2")))
                   .withMessageContaining("does not divide the 3 data ranks");
               assertThatIllegalArgumentException()
-                  .isThrownBy(() -> DistributedModel.wrap(mlp(), world, Strategy.parse("zero=3, Shard=Node")))
+                  .isThrownBy(
+                      () ->
+                          DistributedModel.wrap(mlp(), world, Strategy.parse("zero=3, Shard=Node")))
                   .withMessageContaining("they have [2, 1]");
             });
   }

@@ -66,7 +66,7 @@ record Manifest(int format, Run run, List<Entry> parameters, List<DataFile> file
     boolean matches(Entry other) {
       return name.equals(other.name)
           && shape.equals(other.shape)
-          && order == other.order
+          && (order == other.order || shape.stream().filter(size -> size > 1).count() <= 1)
           && type == other.type
           && stateSlots == other.stateSlots
           && (stateSlots == 0 || updater.equals(other.updater));

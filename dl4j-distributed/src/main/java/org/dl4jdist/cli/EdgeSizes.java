@@ -33,7 +33,9 @@ final class EdgeSizes {
     }
     InputType[] inputs =
         shapes.isEmpty()
-            ? graph.inputs().stream().flatMap(name -> guess(graph, name).stream()).toArray(InputType[]::new)
+            ? graph.inputs().stream()
+                .flatMap(name -> guess(graph, name).stream())
+                .toArray(InputType[]::new)
             : shapes.stream().map(EdgeSizes::parse).toArray(InputType[]::new);
     if (inputs.length < graph.inputs().size()) {
       return Optional.empty();
@@ -53,7 +55,8 @@ final class EdgeSizes {
     UnitGraph graph = network.graph();
     Map<String, Long> sizes = new HashMap<>();
     if (network.model() instanceof MultiLayerNetwork sequence) {
-      List<InputType> types = sequence.getLayerWiseConfigurations().getLayerActivationTypes(inputs[0]);
+      List<InputType> types =
+          sequence.getLayerWiseConfigurations().getLayerActivationTypes(inputs[0]);
       sizes.put(graph.inputs().get(0), inputs[0].arrayElementsPerExample());
       for (int i = 0; i < types.size(); i++) {
         sizes.put(graph.nodes().get(i).name(), types.get(i).arrayElementsPerExample());
@@ -77,7 +80,8 @@ final class EdgeSizes {
   private static Optional<InputType> readBy(Node node) {
     if (node.preprocessor() instanceof FeedForwardToCnnPreProcessor image) {
       return Optional.of(
-          InputType.convolutional(image.getInputHeight(), image.getInputWidth(), image.getNumChannels()));
+          InputType.convolutional(
+              image.getInputHeight(), image.getInputWidth(), image.getNumChannels()));
     } else if (node.preprocessor() != null) {
       return Optional.empty();
     } else if (node.layer() instanceof DenseLayer dense) {
@@ -85,7 +89,9 @@ final class EdgeSizes {
     } else if (node.layer() instanceof OutputLayer output) {
       return Optional.of(InputType.feedForward(output.getNIn()));
     }
-    return node.layer() instanceof EmbeddingLayer ? Optional.of(InputType.feedForward(1)) : Optional.empty();
+    return node.layer() instanceof EmbeddingLayer
+        ? Optional.of(InputType.feedForward(1))
+        : Optional.empty();
   }
 
   private static InputType parse(String shape) {

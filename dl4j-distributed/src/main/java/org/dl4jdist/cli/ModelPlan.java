@@ -1,6 +1,5 @@
 package org.dl4jdist.cli;
 
-import java.util.Set;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -9,6 +8,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.dl4jdist.parallel.network.Network;
@@ -62,11 +62,13 @@ final class ModelPlan {
     width = network.rules().type().width();
     edges = EdgeSizes.of(network, inputs).orElse(Map.of());
     rows.add(dataParallel("dp=" + ranks, 0, 1));
-    IntStream.rangeClosed(1, 3).forEach(stage -> rows.add(dataParallel("zero=" + stage, stage, ranks)));
+    IntStream.rangeClosed(1, 3)
+        .forEach(stage -> rows.add(dataParallel("zero=" + stage, stage, ranks)));
     if (nodes > 1) {
       rows.add(dataParallel("zero=3,shard=node", 3, ranks / nodes));
     }
-    int heads = TensorPlan.fewestHeads(graph, Set.of()).map(layer -> layer.getHeads()).orElse(ranks);
+    int heads =
+        TensorPlan.fewestHeads(graph, Set.of()).map(layer -> layer.getHeads()).orElse(ranks);
     if (ranks > 1 && ranks <= heads) {
       rows.add(tensorParallel());
     }
@@ -80,11 +82,15 @@ final class ModelPlan {
     return new Row(strategy, model, COPIES * bytesOf(outputs(graph.nodes()), batch), model.sent());
   }
 
-  /** A layer split by columns all-reduces its input's gradient, and one split by rows its output. */
+  /**
+   * A layer split by columns all-reduces its input's gradient, and one split by rows its output.
+   */
   private Row tensorParallel() {
     TensorPlan plan = new TensorPlan(graph, ranks, Map.of());
     List<Node> split =
-        graph.nodes().stream().filter(node -> plan.splitOf(node.name()) != Split.REPLICATE).toList();
+        graph.nodes().stream()
+            .filter(node -> plan.splitOf(node.name()) != Split.REPLICATE)
+            .toList();
     Footprint all = whole(graph.nodes());
     Footprint divided = whole(split);
     double others = (ranks - 1.0) / ranks;
@@ -96,7 +102,8 @@ final class ModelPlan {
             0);
     Stream<String> reduced =
         split.stream()
-            .map(node -> plan.splitOf(node.name()) == Split.ROW ? node.name() : node.inputs().get(0))
+            .map(
+                node -> plan.splitOf(node.name()) == Split.ROW ? node.name() : node.inputs().get(0))
             .filter(edge -> !graph.inputs().contains(edge));
     long examples = (long) batch * ranks;
     return new Row(
@@ -118,7 +125,8 @@ final class ModelPlan {
               "pp=" + ranks + ",micro=" + ranks,
               whole(nodes),
               COPIES * bytesOf(outputs(nodes), examples),
-              bytesOf(Stream.concat(crossing(stages, stage), crossing(stages, stage + 1)), examples)));
+              bytesOf(
+                  Stream.concat(crossing(stages, stage), crossing(stages, stage + 1)), examples)));
     }
     Row largest = byStage.stream().max(Comparator.comparingLong(Row::total)).orElseThrow();
     long sent = byStage.stream().mapToLong(Row::sent).max().orElseThrow();
@@ -128,7 +136,11 @@ final class ModelPlan {
   /** The edges that are made before a stage and read in it or after it. */
   private static Stream<String> crossing(List<List<Node>> stages, int stage) {
     List<String> read =
-        stages.stream().skip(stage).flatMap(List::stream).flatMap(n -> n.inputs().stream()).toList();
+        stages.stream()
+            .skip(stage)
+            .flatMap(List::stream)
+            .flatMap(n -> n.inputs().stream())
+            .toList();
     return stages.stream().limit(stage).flatMap(ModelPlan::outputs).filter(read::contains);
   }
 
@@ -141,7 +153,9 @@ final class ModelPlan {
   }
 
   private long bytesOf(Stream<String> names, long examples) {
-    return names.mapToLong(name -> Math.max(0, edges.getOrDefault(name, 0L))).sum() * examples * width;
+    return names.mapToLong(name -> Math.max(0, edges.getOrDefault(name, 0L))).sum()
+        * examples
+        * width;
   }
 
   private long parameters() {
@@ -150,7 +164,15 @@ final class ModelPlan {
 
   String text() {
     List<List<String>> table = new ArrayList<>();
-    table.add(List.of("strategy", "parameters", "gradients", "updater", "activations", "memory a rank", "sent a step"));
+    table.add(
+        List.of(
+            "strategy",
+            "parameters",
+            "gradients",
+            "updater",
+            "activations",
+            "memory a rank",
+            "sent a step"));
     for (Row row : rows) {
       boolean sendsActivations = row.strategy.matches("[tp]p=.*");
       table.add(
@@ -173,7 +195,9 @@ final class ModelPlan {
         batch,
         Columns.aligned(table, table.get(0).size()),
         megabytes(RUNTIME_BYTES),
-        edges.isEmpty() ? "To count activations, give one example's shape, as in --input 3x224x224.\n" : "");
+        edges.isEmpty()
+            ? "To count activations, give one example's shape, as in --input 3x224x224.\n"
+            : "");
   }
 
   private static String megabytes(long bytes) {

@@ -1,16 +1,16 @@
 package org.dl4jdist.cli;
 
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Callable;
 import org.dl4jdist.checkpoint.ModelFile;
-import picocli.CommandLine.ExitCode;
-import java.io.PrintWriter;
 import org.dl4jdist.collectives.settings.Settings;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -23,10 +23,14 @@ final class PlanCommand implements Callable<Integer> {
   @Option(
       names = "--model",
       paramLabel = "FILE",
-      description = "Predicts memory and traffic under each strategy, for a DL4J model file, its configuration's JSON, or a checkpoint.")
+      description =
+          "Predicts memory and traffic under each strategy, for a DL4J model file, its configuration's JSON, or a checkpoint.")
   private @Nullable Path model;
 
-  @Option(names = {"--np", "-n"}, paramLabel = "N", description = "With --model: the number of ranks.")
+  @Option(
+      names = {"--np", "-n"},
+      paramLabel = "N",
+      description = "With --model: the number of ranks.")
   private @Nullable Integer ranks;
 
   @Option(
@@ -39,7 +43,8 @@ final class PlanCommand implements Callable<Integer> {
   @Option(
       names = "--input",
       paramLabel = "SHAPE",
-      description = "With --model: one example's shape, where the first layer does not say: FEATURES, FEATURESxSTEPS or CHANNELSxHEIGHTxWIDTH. Once for each input.")
+      description =
+          "With --model: one example's shape, where the first layer does not say: FEATURES, FEATURESxSTEPS or CHANNELSxHEIGHTxWIDTH. Once for each input.")
   private List<String> inputs = new ArrayList<>();
 
   @Option(
@@ -74,7 +79,8 @@ final class PlanCommand implements Callable<Integer> {
       out.print(json ? plan.json() : plan.text());
     } else if (topology != null && model == null) {
       var plan =
-          new NetworkPlan(TopoCommand.load(topology), nodes, collective, Settings.fromEnvironment());
+          new NetworkPlan(
+              TopoCommand.load(topology), nodes, collective, Settings.fromEnvironment());
       out.print(json ? plan.json() : plan.text());
     } else {
       throw new IllegalArgumentException(

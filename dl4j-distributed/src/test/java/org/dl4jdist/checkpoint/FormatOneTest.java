@@ -26,8 +26,9 @@ import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.learning.config.Adam;
 
 /**
- * Every later release must open the checkpoint in {@code format-1}: never write it again. Three ranks
- * saved it under {@code zero=3}. Its flat parameters count up from 0, and its updater state from 100.
+ * Every later release must open the checkpoint in {@code format-1}: never write it again. Three
+ * ranks saved it under {@code zero=3}. Its flat parameters count up from 0, and its updater state
+ * from 100.
  */
 class FormatOneTest {
   private static final Path RESOURCES =
@@ -39,7 +40,10 @@ class FormatOneTest {
 
   private static MultiLayerNetwork network() {
     return TestModels.sequence(
-        TestModels.base(FLOAT, new Adam(0.01)), InputType.feedForward(3), TestModels.dense(4), TestModels.softmax(2));
+        TestModels.base(FLOAT, new Adam(0.01)),
+        InputType.feedForward(3),
+        TestModels.dense(4),
+        TestModels.softmax(2));
   }
 
   private static double[] counting(int from, int count) {
@@ -47,12 +51,14 @@ class FormatOneTest {
   }
 
   private static NormalizerStandardize normalizer() {
-    return new NormalizerStandardize(Nd4j.create(new float[][] {{1, 2, 3}}), Nd4j.create(new float[][] {{4, 5, 6}}));
+    return new NormalizerStandardize(
+        Nd4j.create(new float[][] {{1, 2, 3}}), Nd4j.create(new float[][] {{4, 5, 6}}));
   }
 
   private static void assertIsTheFixture(MultiLayerNetwork network) {
     assertThat(Outcome.values(network.params())).isEqualTo(counting(0, PARAMETERS));
-    assertThat(Outcome.values(Outcome.updaterState(network))).isEqualTo(counting(100, 2 * PARAMETERS));
+    assertThat(Outcome.values(Outcome.updaterState(network)))
+        .isEqualTo(counting(100, 2 * PARAMETERS));
     assertThat(network.getIterationCount()).isEqualTo(12);
     assertThat(network.getEpochCount()).isEqualTo(3);
   }
@@ -64,7 +70,8 @@ class FormatOneTest {
               MultiLayerNetwork network = network();
               network.init();
               network.setParams(Nd4j.createFromArray(counting(0, PARAMETERS)).castTo(FLOAT));
-              Outcome.updaterState(network).assign(Nd4j.createFromArray(counting(100, 2 * PARAMETERS)).castTo(FLOAT));
+              Outcome.updaterState(network)
+                  .assign(Nd4j.createFromArray(counting(100, 2 * PARAMETERS)).castTo(FLOAT));
               network.setIterationCount(12);
               network.setEpochCount(3);
               try (var model = DistributedModel.wrap(network, world, Strategy.parse("zero=3"))) {
@@ -81,7 +88,8 @@ class FormatOneTest {
         .run(
             world -> {
               try (var model = DistributedModel.wrap(network(), world, Strategy.parse("zero=1"))) {
-                assertThat(model.loadCheckpoint(FIXTURE).values()).isEqualTo(Map.of("best", "0.25"));
+                assertThat(model.loadCheckpoint(FIXTURE).values())
+                    .isEqualTo(Map.of("best", "0.25"));
                 assertThat(model.normalizer()).contains(normalizer());
                 assertIsTheFixture(model.gather());
               }
@@ -93,7 +101,8 @@ class FormatOneTest {
     Path file = folder.resolve("new/model.zip");
     Export.toModelFile(FIXTURE, file);
     assertIsTheFixture(ModelSerializer.restoreMultiLayerNetwork(file.toFile()));
-    assertThat(ModelSerializer.<NormalizerStandardize>restoreNormalizerFromFile(file.toFile())).isEqualTo(normalizer());
+    assertThat(ModelSerializer.<NormalizerStandardize>restoreNormalizerFromFile(file.toFile()))
+        .isEqualTo(normalizer());
   }
 
   @Test
@@ -101,8 +110,12 @@ class FormatOneTest {
     Path broken = Folders.copy(FIXTURE, folder.resolve("broken"));
     Files.delete(broken.resolve("rank-00002.safetensors"));
     Path file = Files.writeString(folder.resolve("weights"), "earlier");
-    assertThatIOException().isThrownBy(() -> Export.toSafetensors(broken, file)).withMessageContaining("rank-00002");
-    assertThatIOException().isThrownBy(() -> Export.toModelFile(broken, file)).withMessageContaining("rank-00002");
+    assertThatIOException()
+        .isThrownBy(() -> Export.toSafetensors(broken, file))
+        .withMessageContaining("rank-00002");
+    assertThatIOException()
+        .isThrownBy(() -> Export.toModelFile(broken, file))
+        .withMessageContaining("rank-00002");
     assertThat(file).hasContent("earlier");
     assertThat(Folders.names(folder)).containsExactly("broken", "weights");
   }
@@ -116,7 +129,10 @@ class FormatOneTest {
     Path output = folder.resolve("output");
     Process python =
         new ProcessBuilder(
-                System.getProperty("python"), RESOURCES.resolve("assemble.py").toString(), saved.toString(), weights.toString())
+                System.getProperty("python"),
+                RESOURCES.resolve("assemble.py").toString(),
+                saved.toString(),
+                weights.toString())
             .redirectErrorStream(true)
             .redirectOutput(output.toFile())
             .start();

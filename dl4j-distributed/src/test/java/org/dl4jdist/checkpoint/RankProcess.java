@@ -39,9 +39,12 @@ final class RankProcess implements AutoCloseable {
     Path folder = Path.of(args[0]);
     var group = ProcessGroup.builder().rank(Integer.parseInt(args[1])).size(2);
     try (var world = group.rendezvousFile(folder.resolve("rendezvous")).build();
-        var model = DistributedModel.wrap(SmallRun.network(1, 1), world, Strategy.parse("zero=3"))) {
+        var model =
+            DistributedModel.wrap(SmallRun.network(1, 1), world, Strategy.parse("zero=3"))) {
       model.resumeOrStart(
-          CheckpointPolicy.in(folder.resolve("run")).everySteps(Integer.parseInt(args[2])).keepLast(1));
+          CheckpointPolicy.in(folder.resolve("run"))
+              .everySteps(Integer.parseInt(args[2]))
+              .keepLast(1));
       model.fit(SmallRun.batches(), 1);
       System.out.println("training");
       model.fit(SmallRun.batches(), 1_000_000);

@@ -14,10 +14,10 @@ import java.util.List;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.optimize.api.BaseTrainingListener;
+import org.deeplearning4j.util.ModelSerializer;
 import org.dl4jdist.DistributedModel;
 import org.dl4jdist.Strategy;
 import org.dl4jdist.testing.Oracle;
-import org.deeplearning4j.util.ModelSerializer;
 import org.dl4jdist.testing.SameResult;
 import org.dl4jdist.testing.TestModel;
 import org.dl4jdist.testing.TestModel.Trait;
@@ -40,7 +40,9 @@ class ResumeTest {
         });
   }
 
-  /** Each leg starts from a new network with another seed, and stops in or at the end of an epoch. */
+  /**
+   * Each leg starts from a new network with another seed, and stops in or at the end of an epoch.
+   */
   @Test
   void aRunThatChangesStrategyAndRanksAtEachRestartEndsWhereAnUnbrokenOneDoes() throws IOException {
     List<SameResult> legs =
@@ -59,7 +61,8 @@ class ResumeTest {
           .run(
               world -> {
                 var strategy = Strategy.parse(legs.get(leg).strategy());
-                try (var model = DistributedModel.wrap(SmallRun.network(1 + leg, 1), world, strategy)) {
+                try (var model =
+                    DistributedModel.wrap(SmallRun.network(1 + leg, 1), world, strategy)) {
                   assertThat(model.resumeOrStart(policy).map(CheckpointInfo::iteration).orElse(0))
                       .isEqualTo(leg == 0 ? 0 : stops[leg - 1]);
                   stopAfter(model, stops[leg]);
@@ -103,7 +106,10 @@ class ResumeTest {
             TestModels.named("an updater for each layer"),
             TestModels.named("frozen by TransferLearning"),
             TestModels.named("autoencoders as hidden layers"),
-            TestModels.all().stream().filter(model -> model.has(Trait.GRAPH)).findFirst().orElseThrow());
+            TestModels.all().stream()
+                .filter(model -> model.has(Trait.GRAPH))
+                .findFirst()
+                .orElseThrow());
     SameResult.ranks(2)
         .run(
             world -> {
@@ -111,7 +117,8 @@ class ResumeTest {
                 Path own = folder.resolve(Integer.toString(models.indexOf(each)));
                 Model plain = each.build(DOUBLE);
                 Oracle.fit(plain, each.batch(0, DOUBLE));
-                try (var model = DistributedModel.wrap(each.build(DOUBLE), world, Strategy.parse("zero=3"))) {
+                try (var model =
+                    DistributedModel.wrap(each.build(DOUBLE), world, Strategy.parse("zero=3"))) {
                   model.fit(each.batch(0, DOUBLE));
                   model.saveCheckpoint(own);
                 }
@@ -173,9 +180,13 @@ class ResumeTest {
     SameResult.ranks(2)
         .run(
             world -> {
-              try (var model = DistributedModel.wrap(SmallRun.network(1, 1), world, Strategy.parse("zero=1"))) {
+              try (var model =
+                  DistributedModel.wrap(SmallRun.network(1, 1), world, Strategy.parse("zero=1"))) {
                 assertThatIllegalArgumentException()
-                    .isThrownBy(() -> model.resumeOrStart(CheckpointPolicy.in(folder).everySteps(1 + world.rank())))
+                    .isThrownBy(
+                        () ->
+                            model.resumeOrStart(
+                                CheckpointPolicy.in(folder).everySteps(1 + world.rank())))
                     .withMessageContainingAll("everySteps 1", "everySteps 2", "rank 1");
                 assertThatThrownBy(() -> model.loadCheckpoint(folder))
                     .isInstanceOf(IOException.class)

@@ -23,7 +23,9 @@ final class SmallRun {
 
   /** Returns an uninitialised network; with {@code retained} below 1 it has dropout. */
   static MultiLayerNetwork network(long seed, double retained) {
-    var base = TestModels.base(DOUBLE, new Adam(new ExponentialSchedule(ScheduleType.EPOCH, 0.02, 0.9))).seed(seed);
+    var base =
+        TestModels.base(DOUBLE, new Adam(new ExponentialSchedule(ScheduleType.EPOCH, 0.02, 0.9)))
+            .seed(seed);
     return TestModels.sequence(
         retained < 1 ? base.dropOut(retained) : base,
         InputType.feedForward(3),
@@ -46,6 +48,7 @@ final class SmallRun {
 
   static void assertSame(Model found, Model expected, double tolerance) {
     assertThat(BaseOptimizer.getEpochCount(found)).isEqualTo(BaseOptimizer.getEpochCount(expected));
-    Outcome.of(found, new double[0], null).requireCloseTo(Outcome.of(expected, new double[0], null), tolerance);
+    Outcome.of(found, new double[0], null)
+        .requireCloseTo(Outcome.of(expected, new double[0], null), tolerance);
   }
 }

@@ -50,7 +50,8 @@ class TerminationTest {
               try (var model = DistributedModel.wrap(SmallRun.network(7, 1), world)) {
                 int epochs = model.resumeOrStart(folder.resolve("run")).orElseThrow().epoch() + 2;
                 model.fit(SmallRun.batches(), epochs);
-                SmallRun.assertSame(model.network(), SmallRun.unbroken(epochs), SameResult.TOLERANCE);
+                SmallRun.assertSame(
+                    model.network(), SmallRun.unbroken(epochs), SameResult.TOLERANCE);
               }
             });
   }

@@ -26,7 +26,9 @@ import org.junit.jupiter.api.io.TempDir;
 
 class ModelCommandsTest {
   private static final Path CHECKPOINT =
-      Path.of(System.getProperty("project.root"), "dl4j-distributed/src/test/resources/checkpoint/format-1");
+      Path.of(
+          System.getProperty("project.root"),
+          "dl4j-distributed/src/test/resources/checkpoint/format-1");
 
   @TempDir Path folder;
 
@@ -42,25 +44,32 @@ class ModelCommandsTest {
   }
 
   private Path json(InputType input, Layer... layers) throws IOException {
-    MultiLayerNetwork network = TestModels.sequence(TestModels.base(FLOAT, TestModels.adam()), input, layers);
-    return Files.writeString(folder.resolve("model.json"), network.getLayerWiseConfigurations().toJson());
+    MultiLayerNetwork network =
+        TestModels.sequence(TestModels.base(FLOAT, TestModels.adam()), input, layers);
+    return Files.writeString(
+        folder.resolve("model.json"), network.getLayerWiseConfigurations().toJson());
   }
 
   @Test
   void planCountsAModelOfMoreThanTwoToTheThirtyFirstParameters() throws IOException {
-    Layer[] layers = IntStream.range(0, 520).mapToObj(i -> TestModels.dense(2048)).toArray(Layer[]::new);
+    Layer[] layers =
+        IntStream.range(0, 520).mapToObj(i -> TestModels.dense(2048)).toArray(Layer[]::new);
     layers[519] = TestModels.regression(2048);
     Path file = json(InputType.feedForward(2048), layers);
-    JsonNode plan = new ObjectMapper().readTree(run(true, "plan", "--model", file, "--np", 4, "--nodes", 2, "--json"));
+    JsonNode plan =
+        new ObjectMapper()
+            .readTree(run(true, "plan", "--model", file, "--np", 4, "--nodes", 2, "--json"));
     long bytes = 4 * 520 * 2049L * 2048;
     assertThat(plan.get("parameters").asLong()).isEqualTo(bytes / 4).isGreaterThan(1L << 31);
     assertThat(plan.findValuesAsText("strategy"))
-        .containsExactly("dp=4", "zero=1", "zero=2", "zero=3", "zero=3,shard=node", "tp=4", "pp=4,micro=4");
+        .containsExactly(
+            "dp=4", "zero=1", "zero=2", "zero=3", "zero=3,shard=node", "tp=4", "pp=4,micro=4");
     assertThat(plan.findValues("updaterBytes"))
         .extracting(JsonNode::asLong)
         .containsExactly(2 * bytes, bytes / 2, bytes / 2, bytes / 2, bytes, bytes / 2, bytes / 2);
     assertThat(plan.at("/strategies/0/sentBytes").asLong()).isEqualTo(bytes * 3 / 2);
-    assertThat(plan.at("/strategies/3/parameterBytes").asLong()).isEqualTo(bytes / 4 + 2 * bytes / 520);
+    assertThat(plan.at("/strategies/3/parameterBytes").asLong())
+        .isEqualTo(bytes / 4 + 2 * bytes / 520);
     assertThat(plan.at("/strategies/6/sentBytes").asLong()).isEqualTo(2 * 128 * 2048 * 4);
   }
 
@@ -72,7 +81,8 @@ class ModelCommandsTest {
     assertThat(run(true, "plan", "--model", file, "--np", 2, "--input", "3x100x100"))
         .contains("38.4 MB")
         .doesNotContain("?");
-    assertThat(run(false, "plan", "--model", file, "--np", 2, "--input", "3x")).contains("CHANNELSxHEIGHTxWIDTH");
+    assertThat(run(false, "plan", "--model", file, "--np", 2, "--input", "3x"))
+        .contains("CHANNELSxHEIGHTxWIDTH");
   }
 
   @Test
@@ -86,16 +96,22 @@ class ModelCommandsTest {
         .isEqualTo(run(true, "plan", "--model", zip, "--np", 2))
         .isEqualTo(run(true, "plan", "--model", json, "--np", 2));
     Files.write(zip, Arrays.copyOf(Files.readAllBytes(zip), 100));
-    assertThat(run(false, "plan", "--model", zip, "--np", 2)).contains("model.zip", "truncated").hasLineCount(1);
+    assertThat(run(false, "plan", "--model", zip, "--np", 2))
+        .contains("model.zip", "truncated")
+        .hasLineCount(1);
   }
 
   @Test
   void planSaysInOneLineWhatIsWrongWithAFile() throws IOException {
-    for (String text : new String[] {"", "{\"confs\": [", "{\"a\": 1}", "{\"confs\": [1]}", "[".repeat(100_000)}) {
+    for (String text :
+        new String[] {"", "{\"confs\": [", "{\"a\": 1}", "{\"confs\": [1]}", "[".repeat(100_000)}) {
       Path file = Files.writeString(folder.resolve("bad.json"), text);
-      assertThat(run(false, "plan", "--model", file, "--np", 2)).contains("bad.json").hasLineCount(1);
+      assertThat(run(false, "plan", "--model", file, "--np", 2))
+          .contains("bad.json")
+          .hasLineCount(1);
     }
-    assertThat(run(false, "plan", "--model", folder.resolve("absent"), "--np", 2)).contains("no such file");
+    assertThat(run(false, "plan", "--model", folder.resolve("absent"), "--np", 2))
+        .contains("no such file");
     assertThat(run(false, "plan", "--model", CHECKPOINT)).contains("--np N");
     assertThat(run(false, "plan", "--model", CHECKPOINT, "--np", 0)).contains("--np must be");
   }

@@ -34,7 +34,6 @@ import org.dl4jdist.parallel.shard.ShardData;
 import org.dl4jdist.parallel.shard.Vectors;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.dataset.api.preprocessor.DataNormalization;
 import org.nd4j.linalg.dataset.api.preprocessor.Normalizer;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -305,10 +304,9 @@ abstract class StockNetwork<M extends Model> implements Network<M> {
 
   @Override
   public final void write(Path file, @Nullable Normalizer<?> normalizer) throws IOException {
-    if (normalizer == null || normalizer instanceof DataNormalization) {
-      ModelSerializer.writeModel(model, file.toFile(), true, (DataNormalization) normalizer);
-    } else {
-      ModelSerializer.writeModel(model, file.toFile(), true);
+    ModelSerializer.writeModel(model, file.toFile(), true);
+    if (normalizer != null) {
+      // The writeModel that takes a normalizer closes its stream twice, and throws.
       ModelSerializer.addNormalizerToModel(file.toFile(), normalizer);
     }
   }

@@ -12,7 +12,8 @@ import org.dl4jdist.parallel.network.Unit;
  * It follows from the same buckets that training would make.
  */
 public record Footprint(long values, long gradients, long state, long sent) {
-  private static final Buckets.Options DEFAULT = new Buckets.Options(0, true, GradientHook.ALL_REDUCE);
+  private static final Buckets.Options DEFAULT =
+      new Buckets.Options(0, true, GradientHook.ALL_REDUCE);
 
   /**
    * Predicts a footprint.
@@ -21,7 +22,8 @@ public record Footprint(long values, long gradients, long state, long sent) {
    * @param shards how many ranks share one copy of the model
    * @param replicas how many copies there are
    */
-  public static Footprint of(List<Unit> units, long elementBytes, int stage, int shards, int replicas) {
+  public static Footprint of(
+      List<Unit> units, long elementBytes, int stage, int shards, int replicas) {
     List<Bucket> all = new ZeroOptions(stage, shards, DEFAULT).group(units, elementBytes, shards);
     List<Bucket> trainable = all.stream().filter(Bucket::trainable).toList();
     long values = stage == 3 ? inTurns(all) : length(all);
