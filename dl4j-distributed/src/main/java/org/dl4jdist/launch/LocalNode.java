@@ -1,5 +1,6 @@
 package org.dl4jdist.launch;
 
+import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -16,11 +17,16 @@ final class LocalNode implements Ranks {
   private final Terminal terminal;
   private final Path scratch;
   private final RankCommand command;
+  private final boolean throughMpirun;
 
   LocalNode(Job job, Settings settings, Terminal terminal)
       throws IOException, InterruptedException {
     this.job = job;
     this.terminal = terminal;
+    throughMpirun = settings.get(Variable.BACKEND).equals("mpi") && job.node().worldSize() > 1;
+    if (throughMpirun) {
+      checkMpirun();
+    }
     String logs = job.options().logDirectory();
     if (logs != null && !Files.isDirectory(Path.of(logs))) {
       try {
@@ -41,11 +47,30 @@ final class LocalNode implements Ranks {
   @Override
   public void start(Supervisor supervisor, int attempt) throws IOException, InterruptedException {
     Job now = withMeetingPlace(attempt).with("TORCHELASTIC_RESTART_COUNT", attempt);
+    if (throughMpirun) {
+      Path report = scratch.resolve("failure-" + attempt);
+      ProcessBuilder mpirun = command.ofMpirun(now, report);
+      supervisor.start(() -> new RankProcess("mpirun", 0, mpirun, report, job.options(), terminal));
+      return;
+    }
     for (int local = 0; local < job.node().ranks(); local++) {
       int rank = job.node().firstRank() + local;
       Path report = scratch.resolve("failure-" + attempt + "-" + rank);
       ProcessBuilder process = command.of(now, local, report);
-      supervisor.start(() -> new RankProcess(rank, process, report, job.options(), terminal));
+      supervisor.start(
+          () -> new RankProcess("Rank " + rank, rank, process, report, job.options(), terminal));
+    }
+  }
+
+  private void checkMpirun() {
+    if (!job.node().hasAllRanks() || job.options().debugRank() >= 0) {
+      throw new IllegalArgumentException(
+          "for several nodes or a debugger with the mpi backend, use mpirun: see docs/backends.md");
+    }
+    if (Stream.of(System.getenv().getOrDefault("PATH", "").split(File.pathSeparator))
+        .noneMatch(directory -> new File(directory, "mpirun").canExecute())) {
+      throw new IllegalArgumentException(
+          "the mpi backend needs mpirun on the PATH; install Open MPI or MPICH");
     }
   }
 

@@ -52,23 +52,47 @@ final class RankCommand {
   }
 
   ProcessBuilder of(Job job, int localRank, Path report) throws InterruptedException {
-    ProcessBuilder builder = new ProcessBuilder();
+    ProcessBuilder builder = inEnvironment(job);
     Map<String, String> environment = builder.environment();
-    environment.putAll(job.environment());
-    environment.putIfAbsent("OMP_NUM_THREADS", Integer.toString(share.threads()));
     place(environment, job.node(), localRank);
 
     List<String> command = new ArrayList<>(hasSetpriv ? DIE_WITH_PARENT : List.of());
     if (linux && job.options().bind()) {
       command.addAll(binding(environment, localRank));
     }
-    command.add(JAVA);
-    command.addAll(jvmFlags(job, job.node().firstRank() + localRank));
-    command.addAll(List.of("-cp", String.join(File.pathSeparator, classPath)));
-    command.addAll(List.of(RankMain.class.getName(), Long.toString(ProcessHandle.current().pid())));
-    command.addAll(List.of(report.toString(), mainClass));
-    command.addAll(job.program().arguments());
+    String parent = Long.toString(ProcessHandle.current().pid());
+    command.addAll(java(job, job.node().firstRank() + localRank, parent, report));
     return builder.command(command);
+  }
+
+  /** Returns the command by which the {@code mpirun} on the PATH starts all ranks. */
+  ProcessBuilder ofMpirun(Job job, Path report) {
+    ProcessBuilder builder = inEnvironment(job);
+    builder.environment().remove("RANK");
+    // Open MPI 4 and 5 would refuse more ranks than cores.
+    builder.environment().putIfAbsent("OMPI_MCA_rmaps_base_oversubscribe", "1");
+    builder.environment().putIfAbsent("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
+    List<String> command = new ArrayList<>(hasSetpriv ? DIE_WITH_PARENT : List.of());
+    // Without `env`, Open MPI would know the program for Java and rewrite its flags.
+    command.addAll(List.of("mpirun", "-n", "" + job.node().ranks(), "--bind-to", "none", "env"));
+    command.addAll(java(job, 0, RankMain.ANY_PARENT, report));
+    return builder.command(command);
+  }
+
+  private ProcessBuilder inEnvironment(Job job) {
+    ProcessBuilder builder = new ProcessBuilder();
+    builder.environment().putAll(job.environment());
+    builder.environment().putIfAbsent("OMP_NUM_THREADS", Integer.toString(share.threads()));
+    return builder;
+  }
+
+  private List<String> java(Job job, int rank, String parent, Path report) {
+    List<String> command = new ArrayList<>(List.of(JAVA));
+    command.addAll(jvmFlags(job, rank));
+    command.addAll(List.of("-cp", String.join(File.pathSeparator, classPath)));
+    command.addAll(List.of(RankMain.class.getName(), parent, report.toString(), mainClass));
+    command.addAll(job.program().arguments());
+    return command;
   }
 
   /** Sets torchrun's variables. */

@@ -7,6 +7,7 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -14,6 +15,7 @@ import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import org.dl4jdist.checkpoint.TrainingStoppedException;
 import org.dl4jdist.collectives.RankFailedException;
+import org.dl4jdist.collectives.rendezvous.Placement;
 import org.dl4jdist.launch.Failure.Kind;
 
 /**
@@ -21,6 +23,9 @@ import org.dl4jdist.launch.Failure.Kind;
  * launcher, which shows only the job's first, and halts once the launcher is gone.
  */
 final class RankMain {
+  /** In place of the launcher's process id, where another program stands between the two. */
+  static final String ANY_PARENT = "any";
+
   private static final long WATCH_NANOS = 200_000_000;
   private static final int MAX_CAUSES = 100;
 
@@ -28,7 +33,7 @@ final class RankMain {
 
   /** Takes the launcher's process id, the file for a failure, the class, and its arguments. */
   public static void main(String[] args) {
-    watch(Long.parseLong(args[0]));
+    watch(args[0].equals(ANY_PARENT) ? parent() : Long.parseLong(args[0]));
     Path report = Path.of(args[1]);
     try {
       mainOf(args[2]).invoke(null, (Object) Arrays.copyOfRange(args, 3, args.length));
@@ -61,8 +66,7 @@ final class RankMain {
     Thread watcher =
         new Thread(
             () -> {
-              while (ProcessHandle.current().parent().map(ProcessHandle::pid).orElse(-1L)
-                  == launcher) {
+              while (parent() == launcher) {
                 LockSupport.parkNanos(WATCH_NANOS);
               }
               Runtime.getRuntime().halt(1);
@@ -72,8 +76,12 @@ final class RankMain {
     watcher.start();
   }
 
+  private static long parent() {
+    return ProcessHandle.current().parent().map(ProcessHandle::pid).orElse(-1L);
+  }
+
   private static Failure describe(Throwable thrown, String mainClass) {
-    int rank = Integer.parseInt(System.getenv("RANK"));
+    int rank = Placement.of(System.getenv()).rank();
     if (thrown instanceof TrainingStoppedException) {
       return new Failure(Kind.THREW, 1, String.valueOf(thrown.getMessage()));
     }
@@ -102,7 +110,11 @@ final class RankMain {
 
   private static void exit(Path report, Failure failure) {
     try {
-      Files.write(report, failure.encode().getBytes(StandardCharsets.UTF_8));
+      // A rank may be killed at any moment, and must leave a whole report or none.
+      Path draft = Path.of(report + "." + ProcessHandle.current().pid());
+      Files.move(Files.write(draft, failure.encode().getBytes(StandardCharsets.UTF_8)), report);
+    } catch (FileAlreadyExistsException e) {
+      // Under mpirun the ranks share one file, and another has failed first.
     } catch (IOException e) {
       System.err.println(failure.report());
     }

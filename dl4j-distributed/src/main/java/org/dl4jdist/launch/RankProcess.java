@@ -12,10 +12,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** One rank's JVM and its output. */
+/** One rank's JVM and its output; or, standing in for rank 0, an mpirun with all ranks. */
 final class RankProcess implements Child {
   private static final int KILLED = 128 + 9;
 
+  private final String name;
   private final int rank;
   private final Path report;
   private final PrintStream log;
@@ -24,8 +25,15 @@ final class RankProcess implements Child {
   private boolean asked;
 
   /** Starts the rank, which writes to {@code report} if it throws. */
-  RankProcess(int rank, ProcessBuilder command, Path report, Job.Options options, Terminal terminal)
+  RankProcess(
+      String name,
+      int rank,
+      ProcessBuilder command,
+      Path report,
+      Job.Options options,
+      Terminal terminal)
       throws IOException {
+    this.name = name;
     this.rank = rank;
     this.report = report;
     String logs = options.logDirectory();
@@ -84,9 +92,9 @@ final class RankProcess implements Child {
     } catch (IOException | IllegalArgumentException noReport) {
       int status = process.exitValue();
       if (!asked) {
-        return Optional.of(Failure.ofStatus("Rank " + rank, status));
+        return Optional.of(Failure.ofStatus(name, status));
       }
-      String late = "Rank " + rank + " outlasted its time after SIGTERM (--grace), and was killed.";
+      String late = name + " outlasted its time after SIGTERM (--grace), and was killed.";
       return status == KILLED
           ? Optional.of(new Failure(Failure.Kind.OVERDUE, status, late))
           : Optional.empty();

@@ -74,6 +74,7 @@ class MainTest {
         "run -n two Main | -n takes a number",
         "run -n 2 Missing.java | there is no file Missing.java",
         "run --backend gloo Main | There is no backend 'gloo'",
+        "run --backend mpi -n 2 --debug-rank 0 Main | use mpirun",
         "run --grace soon Main | DL4J_DIST_GRACE=soon is not valid",
         "run -x NCCL_ALGO=spiral Main | NCCL_ALGO=spiral is not valid",
         "run --master-port 70000 Main | a port is a number up to 65535",

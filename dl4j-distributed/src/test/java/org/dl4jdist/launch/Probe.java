@@ -14,7 +14,7 @@ import org.dl4jdist.collectives.settings.Settings;
 
 /** A rank for the launcher's tests. Its first argument says what it does. */
 public final class Probe {
-  private static final int RANK = Integer.parseInt(System.getenv("RANK"));
+  private static final int RANK = Settings.fromEnvironment().rank();
 
   private Probe() {}
 
