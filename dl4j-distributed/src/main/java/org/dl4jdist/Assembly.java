@@ -41,13 +41,10 @@ final class Assembly {
                   strategy.microBatches(),
                   strategy.localBatchNorm(),
                   () -> mesh.newGroup(Setup.DATA)));
-      Layout layout = layout(network, graph, mesh, strategy);
+      Layout layout = ModelSplit.layout(network, graph, mesh, strategy);
       long seed = Startup.adoptCounters(network, world);
       Setup setup = new Setup(network, layout, mesh, seed, strategy.optimizerOptions(), spans);
-      world
-          .settings()
-          .log(Log.Subsystem.TRAIN)
-          .info("On the mesh {} this rank holds {}", mesh, layout.heldUnits());
+      
       return new Session(setup, weights(setup, strategy), strategy.recompute());
     } catch (RuntimeException failure) {
       try (mesh) {
@@ -80,16 +77,6 @@ final class Assembly {
     network.description().forEach((name, text) -> facts.put("layer '" + name + "'", text));
     Startup.requireSame(world, facts);
     return network;
-  }
-
-  /** Decides which units this rank runs, and in what order. */
-  private static Layout layout(
-      Network<?> network, UnitGraph graph, DeviceMesh mesh, Strategy strategy) {
-    if (mesh.size(Setup.DATA) < mesh.parent().size()) {
-      throw new IllegalArgumentException(
-          network.model().getClass().getSimpleName() + " cannot be split by tp or pp. Use dp.");
-    }
-    return Layout.whole(graph, strategy.microBatches());
   }
 
   /** Decides where parameters, gradients and updater state live. */

@@ -1,13 +1,18 @@
 package org.dl4jdist;
 
+import java.util.Arrays;
+import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.dl4jdist.parallel.data.Buckets;
 import org.dl4jdist.parallel.data.GradientHook;
 import org.dl4jdist.parallel.optimizer.Optimizer;
 import org.dl4jdist.parallel.zero.ZeroOptions;
+import org.dl4jdist.parallel.tensor.Split;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.buffer.DataType;
 
@@ -41,6 +46,7 @@ public final class Strategy {
   private final boolean overlap;
   private final int checkInterval;
   private final GradientHook hook;
+  private final Placement placement;
 
   /** The keys that were set, as text. */
   private final Map<String, String> keys;
@@ -61,6 +67,7 @@ public final class Strategy {
     overlap = builder.overlap;
     checkInterval = builder.checkInterval;
     hook = builder.hook;
+    placement = new Placement(builder.schedule, builder.chunks, builder.cuts, Map.copyOf(builder.splits));
     keys = StrategyText.inOrder(builder.keys);
   }
 
@@ -99,7 +106,8 @@ public final class Strategy {
     fitting.put("dp", Integer.toString(ranks / tensor / pipeline));
     fitting.replace("tp", Integer.toString(tensor));
     fitting.replace("pp", Integer.toString(pipeline));
-    throw new IllegalArgumentException(
+ if (pipeline != pipelineParallel) { fitting.remove("cut"); }
+ throw new IllegalArgumentException(
         String.format(
             "The strategy \"%s\" needs %s%d ranks, but the group has %d. \"%s\" would work.",
             this,
@@ -109,7 +117,16 @@ public final class Strategy {
             StrategyText.join(fitting)));
   }
 
-  private static int largestDivisor(int number, int most) {
+  /** Returns this strategy's text with other sizes, and without the keys that suit only the old. */
+  String resized(int tensor, int pipeline) {
+    Map<String, String> fitting = new HashMap<>(keys);
+    fitting.keySet().removeAll(List.of("dp", "schedule", "chunks", "cut"));
+    fitting.replace("tp", Integer.toString(tensor));
+    fitting.replace("pp", Integer.toString(pipeline));
+    return StrategyText.join(fitting);
+  }
+
+  static int largestDivisor(int number, int most) {
     return IntStream.rangeClosed(1, most).filter(divisor -> number % divisor == 0).max().orElse(1);
   }
 
@@ -138,7 +155,11 @@ public final class Strategy {
     return rankZeroReads;
   }
 
-  boolean localBatchNorm() {
+  Placement placement() {
+ return placement;
+ }
+
+boolean localBatchNorm() {
     return localBatchNorm;
   }
 
@@ -198,6 +219,10 @@ public final class Strategy {
     private boolean overlap = true;
     private int checkInterval = 100;
     private GradientHook hook = GradientHook.ALL_REDUCE;
+    private PipelineSchedule schedule = PipelineSchedule.ONE_F_ONE_B;
+    private int chunks;
+    private List<String> cuts = List.of();
+    private final Map<Split, List<String>> splits = new EnumMap<>(Split.class);
 
     private Builder() {}
 
@@ -246,6 +271,42 @@ public final class Strategy {
     /** {@code micro}: cuts each share into so many parts, whose gradients add up to one update. */
     public Builder microBatches(int count) {
       microBatches = count("micro", count, 1, MOST);
+      return this;
+    }
+
+    /** {@code schedule}: the order of a pipeline's passes; 1F1B by default. */
+    public Builder schedule(PipelineSchedule order) {
+      schedule = order;
+      return note("schedule", order.word());
+    }
+
+    /** {@code chunks}: the stages on each pipeline rank; by default 2 if interleaved, else 1. */
+    public Builder chunks(int count) {
+      chunks = count("chunks", count, 1, MOST);
+      return this;
+    }
+
+    /** {@code cut=a+b}: the layers that start a stage. By default stages are balanced by cost. */
+    public Builder cutBefore(String... layers) {
+      cuts = layers("cut", layers);
+      return this;
+    }
+
+    /** {@code column=a+b}: the tensor ranks split these layers by outputs. */
+    public Builder columnParallel(String... layers) {
+      splits.put(Split.COLUMN, layers("column", layers));
+      return this;
+    }
+
+    /** {@code row=a+b}: the tensor ranks split these layers by inputs. */
+    public Builder rowParallel(String... layers) {
+      splits.put(Split.ROW, layers("row", layers));
+      return this;
+    }
+
+    /** {@code replicate=a+b}: every tensor rank computes these layers whole. */
+    public Builder replicate(String... layers) {
+      splits.put(Split.REPLICATE, layers("replicate", layers));
       return this;
     }
 
@@ -339,6 +400,15 @@ public final class Strategy {
       }
       note(key, value);
       return value;
+    }
+
+    private List<String> layers(String key, String... names) {
+      if (names.length == 0 || Arrays.stream(names).anyMatch(String::isBlank)) {
+        throw new IllegalArgumentException(
+            key + " must name layers, such as " + key + "=layer1+layer3");
+      }
+      note(key, Arrays.stream(names).map(StrategyText::normalize).collect(Collectors.joining("+")));
+      return List.of(names);
     }
 
     private Builder note(String key, Object value) {

@@ -1,5 +1,6 @@
 package org.dl4jdist;
 
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -38,6 +39,12 @@ final class StrategyText {
                 }
               }),
           new Key("micro", "4", (b, v) -> b.microBatches(v.count())),
+          new Key("schedule", "gpipe", (b, v) -> b.schedule(v.schedule())),
+          new Key("chunks", "2", (b, v) -> b.chunks(v.count())),
+          new Key("cut", "layer2", (b, v) -> b.cutBefore(v.layers())),
+          new Key("column", "layer0", (b, v) -> b.columnParallel(v.layers())),
+          new Key("row", "layer1", (b, v) -> b.rowParallel(v.layers())),
+          new Key("replicate", "layer0", (b, v) -> b.replicate(v.layers())),
           new Key("data", "rank0", (b, v) -> b.rankZeroReads(v.is("rank0", "same"))),
           new Key("batchnorm", "local", (b, v) -> b.localBatchNorm(v.is("local", "global"))),
           new Key("clip", "1.0", (b, v) -> b.clipNorm(v.number())),
@@ -92,6 +99,17 @@ final class StrategyText {
       return word().equals(yes);
     }
 
+    PipelineSchedule schedule() {
+      return Arrays.stream(PipelineSchedule.values())
+          .filter(schedule -> schedule.word().equals(word()))
+          .findFirst()
+          .orElseThrow(() -> refusal("1f1b, gpipe or interleaved"));
+    }
+
+    String[] layers() {
+      return Arrays.stream(text.split("\\+", -1)).map(String::strip).toArray(String[]::new);
+    }
+
     DataType halfType() {
       return switch (word()) {
         case "fp16", "float16" -> DataType.FLOAT16;
@@ -127,7 +145,7 @@ final class StrategyText {
     }
   }
 
-  private static String normalize(String text) {
+  static String normalize(String text) {
     return text.replaceAll("\\s", "").toLowerCase(Locale.ROOT);
   }
 

@@ -51,9 +51,11 @@ public final class Matrices {
     return product(matrix, uninitialized(matrix.dataType(), matrix.columns(), 1).assign(factor));
   }
 
-  static INDArray block(INDArray matrix, long row, long rows, long column, long columns) {
-    return matrix.get(
-        NDArrayIndex.interval(row, row + rows), NDArrayIndex.interval(column, column + columns));
+  /** Returns a view. ND4J's own {@code get} returns an empty array for some views of views. */
+  public static INDArray block(INDArray matrix, long row, long rows, long column, long columns) {
+    long[] strides = matrix.stride();
+    long offset = matrix.offset() + row * strides[0] + column * strides[1];
+    return Nd4j.create(matrix.data(), new long[] {rows, columns}, strides, offset, matrix.ordering());
   }
 
   static INDArray columns(INDArray matrix, Range range) {

@@ -14,9 +14,9 @@ import org.nd4j.linalg.lossfunctions.impl.LossMCXENT;
  * some losses refuse; a whole batch seldom has one row, but a share of it often does.
  */
 @SuppressWarnings("serial") // It lives only in private copies of layers, which are never saved.
-record OneRowLoss(ILossFunction loss) implements ILossFunction {
+public record OneRowLoss(ILossFunction loss) implements ILossFunction {
   /** Returns the loss, wrapped if it is one of those that would refuse. */
-  static ILossFunction around(ILossFunction loss) {
+  public static ILossFunction around(ILossFunction loss) {
     return loss instanceof LossMCXENT || loss instanceof LossCosineProximity
         ? new OneRowLoss(loss)
         : loss;

@@ -34,20 +34,29 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 /** Runs this rank's part of a layer in the training step. */
 final class KernelUnit extends Unit {
   private final Kernel kernel;
-  private final List<Weight> weights;
+  private final List<Weight> stored;
   private final DataType type;
   private final @Nullable Loss loss;
   private final @Nullable Tie tie;
-  private final String tiedKey;
+  
+  /** How the kernel names the tied table. */
+  private final @Nullable Weight tied;
 
   KernelUnit(Node node, Kernel kernel, @Nullable Loss loss, @Nullable Tie tie) {
-    super(node.name(), slots(node, kernel.weights(), tie));
+    super(node.name(), slots(node, stored(kernel, tie), tie));
     this.kernel = kernel;
-    this.weights = kernel.weights();
+    this.stored = stored(kernel, tie);
     this.type = slots().get(0).parameter().type();
     this.loss = loss;
     this.tie = tie;
-    this.tiedKey = node.layer() instanceof VocabParallelOutput ? Kernels.TIED : Kernels.MATRIX;
+    this.tied = tie == null ? null : kernel.weights().get(0);
+  }
+
+  private static List<Weight> stored(Kernel kernel, @Nullable Tie tie) {
+    boolean copies = tie != null && tie.isCopied();
+    return kernel.weights().stream()
+        .filter(weight -> copies || weight.role() != Weight.Role.BORROWED)
+        .toList();
   }
 
   private static List<Slot> slots(Node node, List<Weight> weights, @Nullable Tie tie) {
@@ -106,33 +115,36 @@ final class KernelUnit extends Unit {
   }
 
   private Weights boundWeights() {
-    return new Weights(Weight.views(weights, parameters()));
+    Map<String, INDArray> views = Weight.views(stored, parameters());
+    if (tie != null && tied != null && !stored.contains(tied)) {
+      views.put(tied.key(), tie.lentRows(tied.axes().get(0)));
+    }
+    return new Weights(views);
   }
 
   private Gradients boundGradients(boolean accumulate) {
-    Map<String, INDArray> views = Weight.views(weights, gradients());
+    Map<String, INDArray> views = Weight.views(stored, gradients());
     Set<String> adding = new HashSet<>(accumulate ? views.keySet() : Set.of());
-    if (tie != null) {
-      INDArray own = Objects.requireNonNull(views.get(tiedKey));
-      if (!accumulate) {
+    if (tie != null && tied != null) {
+      INDArray own = views.put(tied.key(), tie.partialSum(tied.shape()));
+      adding.add(tied.key());
+      if (own != null && !accumulate) {
         own.assign(0);
       }
-      views.put(tiedKey, tie.partialSum(own));
-      adding.add(tiedKey);
     }
     return new Gradients(views, adding);
   }
 
   @Override
   public boolean defersGradient() {
-    return tie != null && tie.isTrained();
+    return tie != null && tie.isTrained() && stored.contains(tied);
   }
 
   @Override
   public void finishGradient(boolean accumulate) {
     contributeNothing(accumulate);
-    INDArray own = Objects.requireNonNull(Weight.views(weights, gradients()).get(tiedKey));
-    Objects.requireNonNull(tie).addTotalTo(own);
+    INDArray own = Weight.views(stored, gradients()).get(Objects.requireNonNull(tied).key());
+    Objects.requireNonNull(tie).addTotalTo(Objects.requireNonNull(own));
   }
 
   private final class KernelTape implements Tape {

@@ -23,6 +23,7 @@ import org.dl4jdist.layers.VocabParallelEmbedding;
 import org.dl4jdist.layers.kernel.Kernel;
 import org.dl4jdist.layers.kernel.Kernels;
 import org.dl4jdist.layers.kernel.TensorGroup;
+import org.dl4jdist.parallel.network.OneRowLoss;
 import org.dl4jdist.parallel.network.UnitGraph;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
 import org.jspecify.annotations.Nullable;
@@ -176,7 +177,7 @@ final class Splittable {
       return ours.kernel(group);
     } else if (layer instanceof BaseOutputLayer output) {
       return split == Split.ROW
-          ? kernels.rowOutput(biased, paired, output.getLossFn())
+          ? kernels.rowOutput(biased, paired, OneRowLoss.around(output.getLossFn()))
           : kernels.stockSoftmaxOutput(
               biased, ((LossMCXENT) output.getLossFn()).getSoftmaxClipEps());
     }

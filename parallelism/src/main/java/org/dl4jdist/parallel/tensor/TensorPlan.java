@@ -64,9 +64,9 @@ public final class TensorPlan {
   }
 
   /** Returns the attention layer with the fewest heads, which limits the number of ranks. */
-  public static Optional<CausalSelfAttention> fewestHeads(UnitGraph graph, Set<String> ignored) {
+  public static Optional<CausalSelfAttention> fewestHeads(UnitGraph graph, Map<String, Split> overrides) {
     return graph.nodes().stream()
-        .filter(node -> !ignored.contains(node.name()))
+        .filter(node -> overrides.get(node.name()) != Split.REPLICATE)
         .map(Node::layer)
         .filter(CausalSelfAttention.class::isInstance)
         .map(CausalSelfAttention.class::cast)
@@ -112,6 +112,11 @@ public final class TensorPlan {
     return layer != null && layer.isDense() && splits.get(edge) == Split.COLUMN ? source : null;
   }
 
+  /** Returns whether any layer is split. */
+  public boolean splitsAnything() {
+    return splits.values().stream().anyMatch(split -> split != Split.REPLICATE);
+  }
+
   /** Returns how a layer is split. */
   public Split splitOf(String layer) {
     return splits.getOrDefault(layer, Split.REPLICATE);
@@ -121,11 +126,12 @@ public final class TensorPlan {
    * Returns the graph with this rank's part of each split layer.
    *
    * @param group the tensor ranks; it is asked for once, and only if a layer is split
+   * @param copiesTies whether a tied output needs its own copy of the embedding's table
    */
-  public UnitGraph apply(Scoring scoring, Supplier<ProcessGroup> group) {
-    boolean anySplit = splits.values().stream().anyMatch(split -> split != Split.REPLICATE);
-    TensorGroup peers = anySplit ? new TensorRanks(group.get()) : TensorGroup.ALONE;
-    Map<String, Tie> ties = Tie.byUnit(graph);
+  public UnitGraph apply(Scoring scoring, Supplier<ProcessGroup> group, boolean copiesTies) {
+    
+    TensorGroup peers = splitsAnything() ? new TensorRanks(group.get()) : TensorGroup.ALONE;
+    Map<String, Tie> ties = Tie.byUnit(graph, copiesTies);
     return graph.replace(
         node -> {
           Splittable layer = Splittable.of(node, graph);

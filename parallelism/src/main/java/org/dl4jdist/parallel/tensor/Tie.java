@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -14,6 +15,8 @@ import org.deeplearning4j.nn.conf.layers.wrapper.BaseWrapperLayer;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.layers.VocabParallelEmbedding;
 import org.dl4jdist.layers.VocabParallelOutput;
+import org.dl4jdist.layers.kernel.Matrices;
+import org.dl4jdist.layers.kernel.Range;
 import org.dl4jdist.parallel.network.Arena;
 import org.dl4jdist.parallel.network.Unit;
 import org.dl4jdist.parallel.network.UnitGraph;
@@ -22,23 +25,29 @@ import org.dl4jdist.parallel.shard.Parameter;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.indexing.NDArrayIndex;
 
 /**
  * An embedding's table that output layers use too.
  *
- * <p>Each of those units has a copy of its own, since they may be on different stages, and ZeRO-3
- * lends a unit nothing but its own parameters. The copies start equal. During a step their
- * gradients collect here; at its end each copy gets the total, so all take the same update.
+ * <p>During a step the units' gradients of the table collect here, and at its end the table gets
+ * their total. Where the outputs cannot read the embedding's own array (it may be on another stage,
+ * or given back by ZeRO-3), each has a copy; the copies start equal and all get that total.
  */
 public final class Tie {
   private final Parameter table;
   private final boolean trained;
+  private final boolean copied;
+  private final String lenderName;
+  private @Nullable Unit lender;
   private @Nullable INDArray sum;
   private @Nullable ProcessGroup otherStages;
   private int localCopies;
   private int copiesServed;
 
-  private Tie(Node lender) {
+  private Tie(Node lender, boolean copied) {
+ this.copied = copied;
+ lenderName = lender.name();
     table = lender.unit().slots().get(0).parameter();
     trained = lender.layer() instanceof VocabParallelEmbedding;
   }
@@ -73,13 +82,13 @@ public final class Tie {
   }
 
   /** Returns the ties of a graph, under the names of all their units. */
-  static Map<String, Tie> byUnit(UnitGraph graph) {
+  static Map<String, Tie> byUnit(UnitGraph graph, boolean copied) {
     Map<String, Tie> ties = new HashMap<>();
     lenders(graph)
         .forEach(
             (borrower, lender) ->
                 ties.put(
-                    borrower, ties.computeIfAbsent(lender, name -> new Tie(graph.node(name)))));
+                    borrower, ties.computeIfAbsent(lender, name -> new Tie(graph.node(name), copied))));
     return ties;
   }
 
@@ -91,8 +100,9 @@ public final class Tie {
    */
   public static void connect(
       UnitGraph graph, List<Unit> held, @Nullable Supplier<ProcessGroup> stages) {
-    List<Tie> local = tiesOf(held).toList();
-    for (Tie tie : tiesOf(graph.units()).distinct().toList()) {
+    List<Tie> local = tiesOf(held.stream().filter(Unit::defersGradient)).toList();
+    for (Tie tie : tiesOf(graph.units().stream()).distinct().toList()) {
+      tie.lender = graph.node(tie.lenderName).unit();
       tie.localCopies = Collections.frequency(local, tie);
       if (stages != null) {
         ProcessGroup all = stages.get();
@@ -101,10 +111,23 @@ public final class Tie {
     }
   }
 
-  private static Stream<Tie> tiesOf(List<Unit> units) {
-    return units.stream()
-        .flatMap(unit -> Stream.ofNullable(unit instanceof KernelUnit own ? own.tie() : null))
-        .filter(Tie::isTrained);
+  private static Stream<Tie> tiesOf(Stream<Unit> units) {
+    return units.flatMap(
+        unit -> Stream.ofNullable(unit instanceof KernelUnit own ? own.tie() : null));
+  }
+
+  boolean isCopied() {
+    return copied;
+  }
+
+  /** Returns some rows of the embedding's own array, which has those alone or, if frozen, all. */
+  INDArray lentRows(Range rows) {
+    INDArray flat = Objects.requireNonNull(lender).parameters();
+    long width = table.shape()[1];
+    INDArray held = flat.reshape('f', flat.length() / width, width);
+    return held.rows() == rows.length()
+        ? held
+        : Matrices.block(held, rows.from(), rows.length(), 0, width);
   }
 
   Parameter table() {
@@ -117,16 +140,16 @@ public final class Tie {
   }
 
   /** Returns where this rank's units add their gradients, in the shape of one copy. */
-  INDArray partialSum(INDArray copy) {
+  INDArray partialSum(long[] shape) {
     if (sum == null) {
-      sum = Arena.outside(() -> Nd4j.create(copy.dataType(), copy.shape(), 'f'));
+      sum = Arena.outside(() -> Nd4j.create(table.type(), shape, 'f'));
     }
     return sum;
   }
 
   /** Adds the sum over all copies to one's gradient. After this rank's last, a new sum begins. */
   void addTotalTo(INDArray gradient) {
-    INDArray total = partialSum(gradient);
+    INDArray total = partialSum(gradient.shape());
     if (copiesServed == 0 && otherStages != null) {
       otherStages.allReduce(total.transpose());
     }
