@@ -75,9 +75,9 @@ final class ModelSplit {
           "has %d tensor ranks, but layer '%s' has only %d heads"
               .formatted(tensor, narrowest.orElseThrow().getLayerName(), heads);
     } else if (stages > layers) {
-      problem = "has %d stages, but the model has only %d layers".formatted(stages, layers);
+      problem = "has %d stages, but the model has only %s".formatted(stages, layers(layers));
     } else if (cuts > 0 && cuts + 1 != stages) {
-      problem = "has %d stages, so cut must name %d layers, not %d".formatted(stages, stages - 1, cuts);
+      problem = "has %d stages, so cut must name %s, not %d".formatted(stages, layers(stages - 1), cuts);
     } else {
       return;
     }
@@ -89,11 +89,15 @@ final class ModelSplit {
         "The strategy \"%s\" %s. \"%s\" would work.".formatted(strategy, problem, fitting));
   }
 
-  private Layout layout(Scoring scoring) {
+  private static String layers(long count) {
+ return count + (count == 1 ? " layer" : " layers");
+ }
+
+ private Layout layout(Scoring scoring) {
     boolean piped = timetable.ranks() > 1;
     TensorPlan plan = new TensorPlan(whole, strategy.tensorParallel(), overrides);
     UnitGraph graph =
-        plan.apply(scoring, () -> mesh.newGroup(Setup.TENSOR), piped || strategy.zero() > 0);
+        plan.apply(scoring, () -> mesh.newGroup(Setup.TENSOR), piped || strategy.zero() == 3);
     List<String> cuts = strategy.placement().cutsIn(graph);
     List<List<Node>> stages =
         cuts.isEmpty() ? Stages.balanced(graph, timetable.stages()) : Stages.cutBefore(graph, cuts);

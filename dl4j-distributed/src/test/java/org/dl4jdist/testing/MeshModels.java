@@ -17,6 +17,7 @@ import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.nn.transferlearning.TransferLearning;
 import org.dl4jdist.layers.ColumnParallelDense;
+import org.dl4jdist.layers.LayerNorm;
 import org.dl4jdist.layers.RowParallelDense;
 import org.dl4jdist.layers.Transformers;
 import org.dl4jdist.testing.TestModel.Trait;
@@ -48,6 +49,18 @@ public final class MeshModels {
 
   public static TestModel gptWithDropout() {
     return gpt("GPT with dropout", type -> base(type, adam()).dropOut(0.8));
+  }
+
+  /** Returns a model whose row-parallel layers drop parts of an input that is split. */
+  public static TestModel mlpWithDropout() {
+    return TestModel.of(
+        "paired MLP with dropout",
+        type ->
+            sequence(
+                base(type, adam()).dropOut(0.7),
+                InputType.feedForward(4),
+                dense(7), dense(6), new LayerNorm.Builder().build(), dense(5), softmax(3)),
+        data -> TestData.set(data.normal(4), data.oneHot(3)));
   }
 
   public static TestModel gptWithFrozenEmbedding() {

@@ -127,7 +127,10 @@ public final class ZeroWeights implements Weights {
 
   @Override
   public void release(Visit visit) {
-    visit.unit().unbind();
+    // Values that are never freed stay bound: a tied output reads its embedding's.
+    if (stage == 3) {
+      visit.unit().unbind();
+    }
     if (visit.writesGradient()) {
       gradients.close(placeOf(visit).bucket(), visit);
     }
