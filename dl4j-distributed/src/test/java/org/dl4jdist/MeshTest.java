@@ -12,7 +12,7 @@ import java.util.Map;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.util.ModelSerializer;
-import org.dl4jdist.cli.Main;
+import org.dl4jdist.checkpoint.Export;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.shard.Holding;
 import org.dl4jdist.testing.MeshModels;
@@ -82,9 +82,9 @@ class MeshTest {
                 }
               });
     }
-    String file = folder.resolve("gpt.zip").toString();
-    assertThat(Main.commandLine().execute("export", checkpoints.toString(), file)).isZero();
-    MultiLayerNetwork exported = ModelSerializer.restoreMultiLayerNetwork(file);
+    Path file = folder.resolve("gpt.zip");
+ Export.toModelFile(checkpoints, file);
+    MultiLayerNetwork exported = ModelSerializer.restoreMultiLayerNetwork(file.toFile());
     Outcome saved = Oracle.of(MeshModels.gptAdam().withSteps(3), TYPE, 0.5);
     requireState(exported, saved);
     assertThat(Outcome.values(Oracle.output(exported, gpt.batch(1, TYPE))))
