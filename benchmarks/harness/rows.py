@@ -92,6 +92,25 @@ def _model(name: str, batch: int) -> Iterator[Row]:
     yield _versus(name.upper(), ours, "PyTorch DDP", probes.pytorch(name, "ddp", batch), None)
 
 
+def _split(work: str, model: str, strategy: str, batch: int, target: float) -> Iterator[Row]:
+    """Both ranks work on the whole batch, so plain DL4J gets the same one."""
+    ours = probes.training(model, strategy, batch // 2)
+    plain = probes.training(model, "plain", batch, ranks=1)
+    yield _versus(f"{work}, {strategy}", ours, "plain DL4J", plain, target)
+    memory = f"{work}, {strategy}, memory of a rank"
+    yield Row(memory, Side([ours], "memory"), "plain DL4J", Side([plain], "memory"), "MiB")
+
+
+def pipeline() -> Iterator[Row]:
+    yield from _split("deep MLP", "square:1024:12", "pp=2,micro=8", 1024, 1.3)
+    for schedule, most in (("1f1b", 1.15), ("gpipe", None)):
+        few, many = (
+            Side([probes.training("square:256:32", f"pp=2,micro={n},schedule={schedule}", 64 * n)], "memory")
+            for n in (4, 32)
+        )
+        yield Row(f"memory with 32 micro-batches, {schedule}", many, "4 as large", few, "MiB", at_most=most)
+
+
 def link() -> Iterator[Row]:
     size = 25 * MIB
     ours = probes.on_link(probes.bench("all_reduce", [size], ranks=1))
@@ -149,6 +168,9 @@ GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     "tcp": tcp,
     "mlp": mlp,
     "cnn": lambda: _model("cnn", 64),
+    "gpt": lambda: _model("gpt", 16),
+    "tensor": lambda: _split("wide MLP", "square:2048:4", "tp=2", 256, 1.5),
+    "pipeline": pipeline,
     "link": link,
     "scaling": scaling,
     "choice": choice,

@@ -30,6 +30,43 @@ def cnn(batch: int) -> Workload:
     return model, torch.rand(batch, 1, 28, 28), torch.randint(10, (batch,))
 
 
+class Embedding(nn.Module):
+    def __init__(self, vocabulary: int, context: int, width: int) -> None:
+        super().__init__()
+        self.tokens = nn.Embedding(vocabulary, width)
+        self.positions = nn.Parameter(torch.zeros(context, width))
+        nn.init.normal_(self.tokens.weight, std=0.02)
+
+    def forward(self, text: Tensor) -> Tensor:
+        return self.tokens.forward(text) + self.positions
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width, bias=False))
+        self.mix = nn.Linear(width, width)
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU("tanh"), nn.Linear(4 * width, width)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        query, key, value = self.project(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        attended = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        x = x + self.mix(attended.transpose(1, 2).flatten(2))
+        return x.add(self.mlp(x))
+
+
+def gpt(batch: int) -> Workload:
+    vocabulary, context, width = 96, 64, 128
+    embedding, output = Embedding(vocabulary, context, width), nn.Linear(width, vocabulary)
+    output.weight = embedding.tokens.weight
+    blocks = [Block(width, heads=4) for _ in range(4)]
+    model = nn.Sequential(embedding, *blocks, nn.LayerNorm(width), output, nn.Flatten(0, 1))
+    return model, torch.randint(vocabulary, (batch, context)), torch.randint(vocabulary, (batch * context,))
+
+
 def distribute(model: nn.Sequential, strategy: str) -> nn.Module:
     if strategy == "ddp":
         return nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
@@ -44,7 +81,7 @@ def distribute(model: nn.Sequential, strategy: str) -> nn.Module:
 def main() -> None:
     name, strategy, batch, seconds = sys.argv[1], sys.argv[2], int(sys.argv[3]), float(sys.argv[4])
     distributed.init_process_group("gloo")
-    whole, features, labels = {"mlp": mlp, "cnn": cnn}[name](batch)
+    whole, features, labels = {"mlp": mlp, "cnn": cnn, "gpt": gpt}[name](batch)
     model = distribute(whole, strategy)
     optimizer = torch.optim.Adam(model.parameters(), lr=1e-4)
 

@@ -146,13 +146,17 @@ public final class Gpt  {
     }
   }
 
+  /** Returns the network that the default flags give: 4 blocks of width 128, over 64 characters. */
+  public static MultiLayerNetwork defaultNetwork(int vocabulary) {
+    return new MultiLayerNetwork(new Gpt().configuration(vocabulary));
+  }
+
   private MultiLayerConfiguration configuration(int vocabulary) {
     ListBuilder layers =
         new NeuralNetConfiguration.Builder()
             .seed(seed)
             .weightInit(new NormalDistribution(0, 0.02))
             .updater(new Adam(learningRate, 0.9, 0.99, 1e-8))
-            .weightDecay(0.1)
             .list()
             .layer(new VocabParallelEmbedding.Builder().name("tokens").nIn(vocabulary).nOut(width).build())
             .layer(new PositionalEmbedding.Builder().name("positions").maxLength(context).build());

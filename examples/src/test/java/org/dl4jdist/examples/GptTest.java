@@ -26,7 +26,7 @@ class GptTest {
   private String run(int ranks, String text, String flags) throws IOException {
     Path file = Files.writeString(folder.resolve("text.txt"), text.repeat(8));
     List<String> args = new ArrayList<>(List.of(file.toString()));
-    String tiny = "--blocks 1 --width 16 --heads 2 --context 6 --batch 4 --learning-rate 0.03";
+    String tiny = "--blocks 1 --width 16 --heads 2 --context 6 --batch 4 --learning-rate 0.01";
     args.addAll(List.of((tiny + " --report-every 1 " + flags).split(" ")));
     args.replaceAll(arg -> arg.equals("DIR") ? folder.resolve("checkpoints").toString() : arg);
     var printed = new ByteArrayOutputStream();

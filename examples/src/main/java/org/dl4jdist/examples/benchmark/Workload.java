@@ -1,6 +1,7 @@
 package org.dl4jdist.examples.benchmark;
 
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration.ListBuilder;
@@ -11,12 +12,14 @@ import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.conf.layers.SubsamplingLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.nn.weights.WeightInit;
+import org.dl4jdist.examples.Gpt;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.learning.config.Adam;
+import org.nd4j.linalg.ops.transforms.Transforms;
 
 /**
  * A network and one batch of random data. benchmarks/peers/torch_rate.py has the same networks.
@@ -26,7 +29,7 @@ import org.nd4j.linalg.learning.config.Adam;
 record Workload(Model network, DataSet batch, Consumer<DataSet> plainStep) {
   private static final int CLASSES = 10;
 
-  /** Takes mlp, cnn, or square:WIDTH:DEPTH for an MLP whose layers all have one size. */
+  /** Takes mlp, cnn, gpt, or square:WIDTH:DEPTH for an MLP whose layers all have one size. */
   static Workload named(String name, int batch) {
     String[] parts = name.split(":");
     return switch (parts[0]) {
@@ -36,9 +39,10 @@ record Workload(Model network, DataSet batch, Consumer<DataSet> plainStep) {
         yield mlp(width, width, Integer.parseInt(parts[2]), batch);
       }
       case "cnn" -> cnn(batch);
+ case "gpt" -> gpt(batch);
       default ->
           throw new IllegalArgumentException(
-              "There is no model '" + name + "'; use mlp, cnn or square:WIDTH:DEPTH");
+              "There is no model '" + name + "'; use mlp, cnn, gpt or square:WIDTH:DEPTH");
     };
   }
 
@@ -58,6 +62,13 @@ record Workload(Model network, DataSet batch, Consumer<DataSet> plainStep) {
     }
     layers.layer(new DenseLayer.Builder().nOut(128).build());
     return classifier(layers, Nd4j.rand(DataType.FLOAT, batch, 1, 28, 28));
+  }
+
+  private static Workload gpt(int batch) {
+    int vocabulary = 96;
+    Supplier<INDArray> text = () -> Transforms.floor(Nd4j.rand(batch, 64).muli(vocabulary - 1));
+    MultiLayerNetwork network = Gpt.defaultNetwork(vocabulary);
+    return new Workload(network, new DataSet(text.get(), text.get()), network::fit);
   }
 
   private static ListBuilder layers() {
