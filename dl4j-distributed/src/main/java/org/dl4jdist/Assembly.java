@@ -2,7 +2,6 @@ package org.dl4jdist;
 
 import java.util.LinkedHashMap;
 import java.util.Map;
-import org.dl4jdist.collectives.settings.Log;
 import org.dl4jdist.group.DeviceMesh;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.data.ReplicatedWeights;
@@ -44,7 +43,7 @@ final class Assembly {
       Layout layout = ModelSplit.layout(network, graph, mesh, strategy);
       long seed = Startup.adoptCounters(network, world);
       Setup setup = new Setup(network, layout, mesh, seed, strategy.optimizerOptions(), spans);
-      
+
       return new Session(setup, weights(setup, strategy), strategy.recompute());
     } catch (RuntimeException failure) {
       try (mesh) {

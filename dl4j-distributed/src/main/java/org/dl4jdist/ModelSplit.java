@@ -58,7 +58,8 @@ final class ModelSplit {
     ModelSplit split = new ModelSplit(graph, mesh, strategy);
     split.requireRoom();
     return split.layout(
-        new Scoring(network.rules().averagesGradient(), network.model() instanceof ComputationGraph));
+        new Scoring(
+            network.rules().averagesGradient(), network.model() instanceof ComputationGraph));
   }
 
   /** Refuses more stages than layers, or more tensor ranks than heads. */
@@ -77,7 +78,8 @@ final class ModelSplit {
     } else if (stages > layers) {
       problem = "has %d stages, but the model has only %s".formatted(stages, layers(layers));
     } else if (cuts > 0 && cuts + 1 != stages) {
-      problem = "has %d stages, so cut must name %s, not %d".formatted(stages, layers(stages - 1), cuts);
+      problem =
+          "has %d stages, so cut must name %s, not %d".formatted(stages, layers(stages - 1), cuts);
     } else {
       return;
     }
@@ -90,10 +92,10 @@ final class ModelSplit {
   }
 
   private static String layers(long count) {
- return count + (count == 1 ? " layer" : " layers");
- }
+    return count + (count == 1 ? " layer" : " layers");
+  }
 
- private Layout layout(Scoring scoring) {
+  private Layout layout(Scoring scoring) {
     boolean piped = timetable.ranks() > 1;
     TensorPlan plan = new TensorPlan(whole, strategy.tensorParallel(), overrides);
     UnitGraph graph =

@@ -11,8 +11,8 @@ import java.util.stream.IntStream;
 import org.dl4jdist.parallel.data.Buckets;
 import org.dl4jdist.parallel.data.GradientHook;
 import org.dl4jdist.parallel.optimizer.Optimizer;
-import org.dl4jdist.parallel.zero.ZeroOptions;
 import org.dl4jdist.parallel.tensor.Split;
+import org.dl4jdist.parallel.zero.ZeroOptions;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.buffer.DataType;
 
@@ -67,7 +67,8 @@ public final class Strategy {
     overlap = builder.overlap;
     checkInterval = builder.checkInterval;
     hook = builder.hook;
-    placement = new Placement(builder.schedule, builder.chunks, builder.cuts, Map.copyOf(builder.splits));
+    placement =
+        new Placement(builder.schedule, builder.chunks, builder.cuts, Map.copyOf(builder.splits));
     keys = StrategyText.inOrder(builder.keys);
   }
 
@@ -106,8 +107,10 @@ public final class Strategy {
     fitting.put("dp", Integer.toString(ranks / tensor / pipeline));
     fitting.replace("tp", Integer.toString(tensor));
     fitting.replace("pp", Integer.toString(pipeline));
- if (pipeline != pipelineParallel) { fitting.remove("cut"); }
- throw new IllegalArgumentException(
+    if (pipeline != pipelineParallel) {
+      fitting.remove("cut");
+    }
+    throw new IllegalArgumentException(
         String.format(
             "The strategy \"%s\" needs %s%d ranks, but the group has %d. \"%s\" would work.",
             this,
@@ -156,10 +159,10 @@ public final class Strategy {
   }
 
   Placement placement() {
- return placement;
- }
+    return placement;
+  }
 
-boolean localBatchNorm() {
+  boolean localBatchNorm() {
     return localBatchNorm;
   }
 

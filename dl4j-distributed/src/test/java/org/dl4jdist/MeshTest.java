@@ -39,12 +39,16 @@ class MeshTest {
 
   @Test
   void theGptEqualsOneProcessUnderTensorParallelismAndZero3() {
-    SameResult.on(4, "dp=2,tp=2,zero=3,clip=0.5").uninitialized().require(MeshModels.gptAdam().withSteps(5));
+    SameResult.on(4, "dp=2,tp=2,zero=3,clip=0.5")
+        .uninitialized()
+        .require(MeshModels.gptAdam().withSteps(5));
   }
 
   @Tag("mesh")
   @ParameterizedTest
-  @CsvSource(delimiter = '|', value = {"8 | " + EIGHT_RANKS, "4 | dp=2,tp=2,zero=3"})
+  @CsvSource(
+      delimiter = '|',
+      value = {"8 | " + EIGHT_RANKS, "4 | dp=2,tp=2,zero=3"})
   void theGptEqualsOneProcessAfterTwentySteps(int ranks, String strategy) {
     SameResult.on(ranks, strategy).require(MeshModels.gptSgd());
     SameResult.on(ranks, strategy + ",clip=0.5").require(MeshModels.gptAdam());
@@ -53,7 +57,12 @@ class MeshTest {
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
-      value = {"2 | dp=2", "2 | zero=2,micro=2", "4 | pp=2,zero=2,micro=2", "4 | pp=2,zero=3,micro=2,chunks=2"})
+      value = {
+        "2 | dp=2",
+        "2 | zero=2,micro=2",
+        "4 | pp=2,zero=2,micro=2",
+        "4 | pp=2,zero=3,micro=2,chunks=2"
+      })
   void aTiedTableIsExactWhereverItLives(int ranks, String strategy) {
     SameResult.on(ranks, strategy).require(MeshModels.gptAdam().withSteps(3));
   }
@@ -83,7 +92,7 @@ class MeshTest {
               });
     }
     Path file = folder.resolve("gpt.zip");
- Export.toModelFile(checkpoints, file);
+    Export.toModelFile(checkpoints, file);
     MultiLayerNetwork exported = ModelSerializer.restoreMultiLayerNetwork(file.toFile());
     Outcome saved = Oracle.of(MeshModels.gptAdam().withSteps(3), TYPE, 0.5);
     requireState(exported, saved);
@@ -98,7 +107,8 @@ class MeshTest {
         .containsExactly(expected.updaterState(), within(SameResult.TOLERANCE));
   }
 
-  private static DistributedModel<Model> wrap(TestModel model, ProcessGroup world, String strategy) {
+  private static DistributedModel<Model> wrap(
+      TestModel model, ProcessGroup world, String strategy) {
     return DistributedModel.wrap(model.builder().apply(TYPE), world, Strategy.parse(strategy));
   }
 
@@ -127,7 +137,8 @@ class MeshTest {
           .forEach(
               held ->
                   held.forEach(
-                      (shard, values) -> copies.computeIfAbsent(shard, key -> new ArrayList<>()).add(values)));
+                      (shard, values) ->
+                          copies.computeIfAbsent(shard, key -> new ArrayList<>()).add(values)));
       assertThat(copies.values()).anyMatch(same -> same.size() > 1);
       copies.forEach(
           (shard, same) -> same.forEach(copy -> assertThat(copy).as(shard).isEqualTo(same.get(0))));

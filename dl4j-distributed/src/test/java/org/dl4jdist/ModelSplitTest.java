@@ -46,11 +46,15 @@ class ModelSplitTest {
   }
 
   private static <T> List<T> onEachRank(
-      int ranks, Supplier<Model> network, String strategy, Function<DistributedModel<?>, T> question) {
+      int ranks,
+      Supplier<Model> network,
+      String strategy,
+      Function<DistributedModel<?>, T> question) {
     return SameResult.ranks(ranks)
         .call(
             world -> {
-              try (var model = DistributedModel.wrap(network.get(), world, Strategy.parse(strategy))) {
+              try (var model =
+                  DistributedModel.wrap(network.get(), world, Strategy.parse(strategy))) {
                 return question.apply(model);
               }
             });
@@ -95,7 +99,9 @@ class ModelSplitTest {
               return model.group().bytesSent() - before;
             });
     // Three pairs forward, and two backward: nobody needs the gradient of the network's input.
-    assertThat(sent).allSatisfy(bytes -> assertThat(bytes).isBetween(5 * oneAllReduce, 5 * oneAllReduce + 2048));
+    assertThat(sent)
+        .allSatisfy(
+            bytes -> assertThat(bytes).isBetween(5 * oneAllReduce, 5 * oneAllReduce + 2048));
   }
 
   @Test
@@ -122,7 +128,8 @@ class ModelSplitTest {
 
   @Test
   void stagesStartAtTheNamedLayersWhateverTheirCaseAndSpacing() {
-    assertThat(onEachRank(2, () -> mlp(4, 3), " PP = 2 , Cut = Layer 3 ", ModelSplitTest::heldLayers))
+    assertThat(
+            onEachRank(2, () -> mlp(4, 3), " PP = 2 , Cut = Layer 3 ", ModelSplitTest::heldLayers))
         .containsExactly(List.of("layer0", "layer1", "layer2"), List.of("layer3"));
   }
 
@@ -148,7 +155,8 @@ class ModelSplitTest {
             .with("NCCL_HOSTID", rank -> "node" + rank % 2)
             .call(
                 world -> {
-                  try (var model = DistributedModel.wrap(mlp(4, 2), world, Strategy.parse("tp=2,pp=2"))) {
+                  try (var model =
+                      DistributedModel.wrap(mlp(4, 2), world, Strategy.parse("tp=2,pp=2"))) {
                     DeviceMesh mesh = model.session().setup().mesh();
                     return mesh.rankAt(mesh.coordinate("pp"), 0, 1 - mesh.coordinate("tp"));
                   }
@@ -183,7 +191,8 @@ class ModelSplitTest {
                       String message = refusal(gpt(), world, strategy);
                       assertThat(message).contains(reason).endsWith("\" would work.");
                       String[] quoted = message.split("\"");
-                      DistributedModel.wrap(gpt(), world, Strategy.parse(quoted[quoted.length - 2])).close();
+                      DistributedModel.wrap(gpt(), world, Strategy.parse(quoted[quoted.length - 2]))
+                          .close();
                     }));
   }
 
@@ -204,7 +213,8 @@ class ModelSplitTest {
             });
     assertThatThrownBy(() -> Strategy.parse("schedule=zigzag"))
         .hasMessageContaining("1f1b, gpipe or interleaved");
-    assertThatThrownBy(() -> Strategy.parse("cut=a++b")).hasMessageContaining("cut must name layers");
+    assertThatThrownBy(() -> Strategy.parse("cut=a++b"))
+        .hasMessageContaining("cut must name layers");
     assertThatThrownBy(() -> Strategy.parse("tpp=2")).hasMessageContaining("\"tp=2\" would work");
   }
 
@@ -217,7 +227,8 @@ class ModelSplitTest {
               assertThat(refusal(normed.build(DataType.DOUBLE), world, "pp=2,micro=2"))
                   .contains("BatchNormalization", "batchnorm=local");
               Strategy consenting = Strategy.parse("pp=2,micro=2,batchnorm=local");
-              try (var model = DistributedModel.wrap(normed.build(DataType.DOUBLE), world, consenting)) {
+              try (var model =
+                  DistributedModel.wrap(normed.build(DataType.DOUBLE), world, consenting)) {
                 model.fit(normed.batch(0, DataType.DOUBLE));
                 assertThat(model.score()).isPositive().isFinite();
               }
@@ -225,7 +236,8 @@ class ModelSplitTest {
   }
 
   private static String refusal(Model network, ProcessGroup world, String strategy) {
-    Throwable thrown = catchThrowable(() -> DistributedModel.wrap(network, world, Strategy.parse(strategy)));
+    Throwable thrown =
+        catchThrowable(() -> DistributedModel.wrap(network, world, Strategy.parse(strategy)));
     assertThat(thrown).as(strategy).isInstanceOf(IllegalArgumentException.class);
     return thrown.getMessage();
   }

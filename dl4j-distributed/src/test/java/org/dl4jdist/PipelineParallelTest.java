@@ -20,7 +20,8 @@ class PipelineParallelTest {
   private static List<TestModel> withLayers(int least, List<TestModel> models) {
     return models.stream()
         .filter(
-            model -> Network.of(model.builder().apply(DataType.DOUBLE)).graph().nodes().size() >= least)
+            model ->
+                Network.of(model.builder().apply(DataType.DOUBLE)).graph().nodes().size() >= least)
         .toList();
   }
 
@@ -69,6 +70,7 @@ class PipelineParallelTest {
 
   @Test
   void skipEdgesCrossSeveralStages() {
-    SameResult.on(2, "pp=2,chunks=2,micro=3,clip=0.3").require(TestModels.named("graph with skip edges"));
+    SameResult.on(2, "pp=2,chunks=2,micro=3,clip=0.3")
+        .require(TestModels.named("graph with skip edges"));
   }
 }

@@ -15,7 +15,9 @@ class TensorParallelTest {
   private static Stream<DynamicTest> table(int half) {
     return Stream.concat(
         SameResult.on(2, "tp=2").tests(TestModels.everyNth(TestModels.all(), 2, half)),
-        SameResult.on(3, "tp=3").uninitialized().tests(TestModels.everyNth(TestModels.all(), 2, 1 - half)));
+        SameResult.on(3, "tp=3")
+            .uninitialized()
+            .tests(TestModels.everyNth(TestModels.all(), 2, 1 - half)));
   }
 
   @TestFactory

@@ -8,7 +8,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.dl4jdist.parallel.network.Network;
@@ -68,7 +67,7 @@ final class ModelPlan {
       rows.add(dataParallel("zero=3,shard=node", 3, ranks / nodes));
     }
     int heads =
-        TensorPlan.fewestHeads(graph, Set.of()).map(layer -> layer.getHeads()).orElse(ranks);
+        TensorPlan.fewestHeads(graph, Map.of()).map(layer -> layer.getHeads()).orElse(ranks);
     if (ranks > 1 && ranks <= heads) {
       rows.add(tensorParallel());
     }

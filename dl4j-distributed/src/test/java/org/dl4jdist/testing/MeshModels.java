@@ -59,7 +59,11 @@ public final class MeshModels {
             sequence(
                 base(type, adam()).dropOut(0.7),
                 InputType.feedForward(4),
-                dense(7), dense(6), new LayerNorm.Builder().build(), dense(5), softmax(3)),
+                dense(7),
+                dense(6),
+                new LayerNorm.Builder().build(),
+                dense(5),
+                softmax(3)),
         data -> TestData.set(data.normal(4), data.oneHot(3)));
   }
 
@@ -67,16 +71,20 @@ public final class MeshModels {
     return TestModel.of(
         "GPT with a frozen embedding",
         type ->
-            new TransferLearning.Builder(Transformers.network(Transformers.gpt(base(type, adam()), 1)))
+            new TransferLearning.Builder(
+                    Transformers.network(Transformers.gpt(base(type, adam()), 1)))
                 .setFeatureExtractor(0)
                 .build(),
         MeshModels::text,
         Trait.FROZEN);
   }
 
-  private static TestModel gpt(String name, Function<DataType, NeuralNetConfiguration.Builder> base) {
+  private static TestModel gpt(
+      String name, Function<DataType, NeuralNetConfiguration.Builder> base) {
     return TestModel.of(
-        name, type -> new MultiLayerNetwork(Transformers.gpt(base.apply(type), 2)), MeshModels::text);
+        name,
+        type -> new MultiLayerNetwork(Transformers.gpt(base.apply(type), 2)),
+        MeshModels::text);
   }
 
   /** The length of the sequences, and whether they have a mask, change from batch to batch. */

@@ -10,7 +10,6 @@ import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.deeplearning4j.exception.DL4JInvalidConfigException;
 import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration.ListBuilder;
@@ -48,7 +47,7 @@ import picocli.CommandLine.Parameters;
     description = "Trains a small GPT on the characters of a text file.",
     showDefaultValues = true,
     sortOptions = false)
-public final class Gpt  {
+public final class Gpt {
   private static final String MEANING = "heads and alphabet";
 
   @Parameters(paramLabel = "FILE", description = "A UTF-8 text file.")
@@ -134,7 +133,8 @@ public final class Gpt  {
   }
 
   private void checkOptions() {
-    if (IntStream.of(batch, context, blocks, width, heads, saveEvery, reportEvery).anyMatch(n -> n < 1)
+    if (IntStream.of(batch, context, blocks, width, heads, saveEvery, reportEvery)
+            .anyMatch(n -> n < 1)
         || steps < 0
         || sampleLength < 0
         || !(learningRate > 0)) {
@@ -142,7 +142,8 @@ public final class Gpt  {
           "Sizes, intervals and the learning rate must be positive; --steps and --sample may be 0.");
     }
     if (width % heads != 0) {
-      throw new IllegalArgumentException("--heads " + heads + " must divide --width " + width + ".");
+      throw new IllegalArgumentException(
+          "--heads " + heads + " must divide --width " + width + ".");
     }
   }
 
@@ -158,7 +159,12 @@ public final class Gpt  {
             .weightInit(new NormalDistribution(0, 0.02))
             .updater(new Adam(learningRate, 0.9, 0.99, 1e-8))
             .list()
-            .layer(new VocabParallelEmbedding.Builder().name("tokens").nIn(vocabulary).nOut(width).build())
+            .layer(
+                new VocabParallelEmbedding.Builder()
+                    .name("tokens")
+                    .nIn(vocabulary)
+                    .nOut(width)
+                    .build())
             .layer(new PositionalEmbedding.Builder().name("positions").maxLength(context).build());
     for (int block = 0; block < blocks; block++) {
       layers
@@ -167,7 +173,12 @@ public final class Gpt  {
     }
     return layers
         .layer(new LayerNorm.Builder().name("norm").build())
-        .layer(new VocabParallelOutput.Builder().name("next").nOut(vocabulary).tiedTo("tokens").build())
+        .layer(
+            new VocabParallelOutput.Builder()
+                .name("next")
+                .nOut(vocabulary)
+                .tiedTo("tokens")
+                .build())
         .setInputType(InputType.recurrent(1))
         .build();
   }

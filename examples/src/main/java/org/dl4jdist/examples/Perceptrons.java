@@ -35,7 +35,10 @@ final class Perceptrons {
       layers.layer(new DenseLayer.Builder().nOut(width).build());
     }
     layers.layer(
-        new OutputLayer.Builder().nOut(FashionMnistData.CLASSES).activation(Activation.SOFTMAX).build());
+        new OutputLayer.Builder()
+            .nOut(FashionMnistData.CLASSES)
+            .activation(Activation.SOFTMAX)
+            .build());
     return new MultiLayerNetwork(layers.build());
   }
 

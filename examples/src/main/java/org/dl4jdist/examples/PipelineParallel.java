@@ -18,7 +18,8 @@ public final class PipelineParallel {
     try (ProcessGroup world = ProcessGroup.init()) {
       // Stages are balanced by cost; cut=layer3 would start the second at that layer.
       var network = Perceptrons.of(256, 8);
-      try (var model = DistributedModel.wrap(network, world, Strategy.parse("micro=4,pp=" + world.size()))) {
+      try (var model =
+          DistributedModel.wrap(network, world, Strategy.parse("micro=4,pp=" + world.size()))) {
         Perceptrons.train(model);
       }
     }

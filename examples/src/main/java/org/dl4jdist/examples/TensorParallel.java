@@ -18,7 +18,8 @@ public final class TensorParallel {
     try (ProcessGroup world = ProcessGroup.init()) {
       // Ordinary dense layers: wrap splits them by columns and by rows in turn.
       var network = Perceptrons.of(1024, 2);
-      try (var model = DistributedModel.wrap(network, world, Strategy.parse("tp=" + world.size()))) {
+      try (var model =
+          DistributedModel.wrap(network, world, Strategy.parse("tp=" + world.size()))) {
         Perceptrons.train(model);
       }
     }

@@ -32,7 +32,10 @@ class GptTest {
     var printed = new ByteArrayOutputStream();
     var out = new PrintStream(printed, true, StandardCharsets.UTF_8);
     SameResult.ranks(ranks)
-        .run(world -> CommandLine.populateCommand(new Gpt(), args.toArray(String[]::new)).run(world, out));
+        .run(
+            world ->
+                CommandLine.populateCommand(new Gpt(), args.toArray(String[]::new))
+                    .run(world, out));
     return printed.toString(StandardCharsets.UTF_8);
   }
 

@@ -39,7 +39,7 @@ record Workload(Model network, DataSet batch, Consumer<DataSet> plainStep) {
         yield mlp(width, width, Integer.parseInt(parts[2]), batch);
       }
       case "cnn" -> cnn(batch);
- case "gpt" -> gpt(batch);
+      case "gpt" -> gpt(batch);
       default ->
           throw new IllegalArgumentException(
               "There is no model '" + name + "'; use mlp, cnn, gpt or square:WIDTH:DEPTH");

@@ -6,7 +6,6 @@ import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.impl.reduce.Mmul;
 import org.nd4j.linalg.factory.Nd4j;
-import org.nd4j.linalg.indexing.NDArrayIndex;
 
 /** Row-major matrices, and their products. */
 public final class Matrices {
@@ -55,7 +54,8 @@ public final class Matrices {
   public static INDArray block(INDArray matrix, long row, long rows, long column, long columns) {
     long[] strides = matrix.stride();
     long offset = matrix.offset() + row * strides[0] + column * strides[1];
-    return Nd4j.create(matrix.data(), new long[] {rows, columns}, strides, offset, matrix.ordering());
+    return Nd4j.create(
+        matrix.data(), new long[] {rows, columns}, strides, offset, matrix.ordering());
   }
 
   static INDArray columns(INDArray matrix, Range range) {

@@ -8,11 +8,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.deeplearning4j.exception.DL4JInvalidInputException;
-import org.dl4jdist.layers.VocabParallelOutput;
 import org.dl4jdist.layers.kernel.Context;
 import org.dl4jdist.layers.kernel.Gradients;
 import org.dl4jdist.layers.kernel.Kernel;
-import org.dl4jdist.layers.kernel.Kernels;
 import org.dl4jdist.layers.kernel.Matrices;
 import org.dl4jdist.layers.kernel.Range;
 import org.dl4jdist.layers.kernel.Weight;
@@ -38,7 +36,7 @@ final class KernelUnit extends Unit {
   private final DataType type;
   private final @Nullable Loss loss;
   private final @Nullable Tie tie;
-  
+
   /** How the kernel names the tied table. */
   private final @Nullable Weight tied;
 

@@ -64,7 +64,8 @@ public final class TensorPlan {
   }
 
   /** Returns the attention layer with the fewest heads, which limits the number of ranks. */
-  public static Optional<CausalSelfAttention> fewestHeads(UnitGraph graph, Map<String, Split> overrides) {
+  public static Optional<CausalSelfAttention> fewestHeads(
+      UnitGraph graph, Map<String, Split> overrides) {
     return graph.nodes().stream()
         .filter(node -> overrides.get(node.name()) != Split.REPLICATE)
         .map(Node::layer)
@@ -129,7 +130,7 @@ public final class TensorPlan {
    * @param copiesTies whether a tied output needs its own copy of the embedding's table
    */
   public UnitGraph apply(Scoring scoring, Supplier<ProcessGroup> group, boolean copiesTies) {
-    
+
     TensorGroup peers = splitsAnything() ? new TensorRanks(group.get()) : TensorGroup.ALONE;
     Map<String, Tie> ties = Tie.byUnit(graph, copiesTies);
     return graph.replace(

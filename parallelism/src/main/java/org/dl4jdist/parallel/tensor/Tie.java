@@ -25,7 +25,6 @@ import org.dl4jdist.parallel.shard.Parameter;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
-import org.nd4j.linalg.indexing.NDArrayIndex;
 
 /**
  * An embedding's table that output layers use too.
@@ -46,8 +45,8 @@ public final class Tie {
   private int copiesServed;
 
   private Tie(Node lender, boolean copied) {
- this.copied = copied;
- lenderName = lender.name();
+    this.copied = copied;
+    lenderName = lender.name();
     table = lender.unit().slots().get(0).parameter();
     trained = lender.layer() instanceof VocabParallelEmbedding;
   }
@@ -88,7 +87,8 @@ public final class Tie {
         .forEach(
             (borrower, lender) ->
                 ties.put(
-                    borrower, ties.computeIfAbsent(lender, name -> new Tie(graph.node(name), copied))));
+                    borrower,
+                    ties.computeIfAbsent(lender, name -> new Tie(graph.node(name), copied))));
     return ties;
   }
 
