@@ -2,6 +2,7 @@ package org.dl4jdist.checkpoint;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
@@ -86,11 +87,15 @@ public final class ModelFile {
     if (!sequential && tree.path("vertices").isEmpty()) {
       throw notAModel(source, "it has no layers under \"confs\" or \"vertices\"");
     }
+    // DL4J sets the counters of the layers that it has read so far, so the layers must come first.
+    ObjectNode ordered = ManifestFile.JSON.createObjectNode();
+    ordered.set(sequential ? "confs" : "vertices", tree.get(sequential ? "confs" : "vertices"));
+    String text = ordered.setAll((ObjectNode) tree).toString();
     try {
       return sequential
-          ? Network.of(new MultiLayerNetwork(MultiLayerConfiguration.fromJson(tree.toString())))
+          ? Network.of(new MultiLayerNetwork(MultiLayerConfiguration.fromJson(text)))
           : Network.of(
-              new ComputationGraph(ComputationGraphConfiguration.fromJson(tree.toString())));
+              new ComputationGraph(ComputationGraphConfiguration.fromJson(text)));
     } catch (RuntimeException e) {
       Throwable first = e;
       while (first.getCause() != null) {

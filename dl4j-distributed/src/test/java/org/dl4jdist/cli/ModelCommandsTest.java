@@ -90,7 +90,8 @@ class ModelCommandsTest {
     Path zip = folder.resolve("model.zip");
     assertThat(run(true, "export", CHECKPOINT, zip)).contains("step 12, epoch 3");
     Path json = json(InputType.feedForward(3), TestModels.dense(4), TestModels.softmax(2));
-    Files.writeString(json, "\ufeff" + Files.readString(json).replace("\n", "\r\n"), UTF_16LE);
+    String reordered = "{\"epochCount\": 3," + Files.readString(json).substring(1);
+    Files.writeString(json, "\ufeff" + reordered.replace("\n", "\r\n"), UTF_16LE);
     assertThat(run(true, "plan", "--model", CHECKPOINT, "--np", 2))
         .startsWith("26 FLOAT parameters on 2 ranks")
         .isEqualTo(run(true, "plan", "--model", zip, "--np", 2))
