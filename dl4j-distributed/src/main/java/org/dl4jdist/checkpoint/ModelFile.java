@@ -2,9 +2,9 @@ package org.dl4jdist.checkpoint;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -94,8 +94,7 @@ public final class ModelFile {
     try {
       return sequential
           ? Network.of(new MultiLayerNetwork(MultiLayerConfiguration.fromJson(text)))
-          : Network.of(
-              new ComputationGraph(ComputationGraphConfiguration.fromJson(text)));
+          : Network.of(new ComputationGraph(ComputationGraphConfiguration.fromJson(text)));
     } catch (RuntimeException e) {
       Throwable first = e;
       while (first.getCause() != null) {

@@ -77,6 +77,11 @@ final class DenseUnit extends Unit {
   }
 
   @Override
+  public boolean fillsGradient() {
+    return true;
+  }
+
+  @Override
   public Tape forward(List<Activation> inputs, Pass pass) {
     return new DenseTape(inputs.get(0), pass);
   }

@@ -119,6 +119,11 @@ public abstract class Unit {
   /** Shows the unit this rank's whole share, before a training step's first pass. */
   public void prepare(Batch share) {}
 
+  /** Returns whether backward is known to write every element of the bound gradients. */
+  public boolean fillsGradient() {
+    return false;
+  }
+
   /** Returns whether gradients end here, as they do at DL4J's FrozenLayer. */
   public boolean stopsGradient() {
     return false;

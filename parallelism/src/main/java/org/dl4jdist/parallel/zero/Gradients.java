@@ -43,6 +43,7 @@ final class Gradients {
   private static final class Sum {
     final Bucket bucket;
     final INDArray whole;
+    final Map<String, INDArray> byUnit;
     final INDArray ownRange;
     final INDArray shard;
 
@@ -58,6 +59,7 @@ final class Gradients {
     Sum(Bucket bucket, INDArray whole, INDArray ownRange, INDArray shard) {
       this.bucket = bucket;
       this.whole = whole;
+      byUnit = bucket.split(whole);
       this.ownRange = ownRange;
       this.shard = shard;
     }
@@ -113,11 +115,20 @@ final class Gradients {
       while (travelling.stream().anyMatch(other -> shareBuffer(other, sum))) {
         receive(travelling.remove());
       }
-      // Another bucket was here, and backward may leave out a unit or an unused parameter.
-      sum.whole.assign(0);
       current = sum;
     }
-    return !sum.written.add(visit.unit().name());
+    boolean first = sum.written.add(visit.unit().name());
+    if (first && takeTurns && !visit.unit().fillsGradient()) {
+      // Another bucket was here, and a DL4J layer may leave out a parameter that it does not use.
+      clear(Objects.requireNonNull(sum.byUnit.get(visit.unit().name())));
+    }
+    return !first;
+  }
+
+  private static void clear(INDArray vector) {
+    if (!vector.isEmpty()) {
+      vector.assign(0);
+    }
   }
 
   private static boolean shareBuffer(Sum first, Sum second) {
@@ -163,6 +174,12 @@ final class Gradients {
   }
 
   private void send(Sum sum) {
+    sum.byUnit.forEach(
+        (unit, gradient) -> {
+          if (!sum.written.contains(unit)) {
+            clear(gradient);
+          }
+        });
     sum.written.clear();
     sum.arrivesInShard = !takeTurns || (!sum.shardHasPart && !isHooked());
     sum.scatter = Transfer.start("gradients", spans, () -> reduce(sum));
