@@ -110,7 +110,7 @@ final class ModelSplit {
             : Boundary.NONE;
     Layout layout =
         new Layout(graph, stages, timetable.actionsOf(mesh.coordinate(Setup.PIPELINE)), boundary);
-    Tie.connect(graph, layout.heldUnits(), piped ? () -> mesh.group(Setup.PIPELINE) : null);
+    Tie.connect(layout, mesh);
     report(layout, plan);
     return layout;
   }

@@ -32,6 +32,12 @@ class GpuTrainingTest {
     require(3, "zero=3", TestModels.mlpAdam());
   }
 
+  @Test
+  void tensorAndPipelineParallelismEqualOneProcess() {
+    require(2, "tp=2", TestModels.mlpAdam().withSteps(5));
+    require(2, "pp=2,micro=3,schedule=interleaved", TestModels.mlpAdam().withSteps(5));
+  }
+
   private static void require(int ranks, String strategy, TestModel model) {
     int launches = StandIn.launches();
     SameResult job = SameResult.on(ranks, strategy);

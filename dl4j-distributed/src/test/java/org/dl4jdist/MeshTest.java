@@ -120,28 +120,38 @@ class MeshTest {
 
   @Test
   void underDropoutEveryCopyOfAParameterHasTheSameBits() {
-    for (TestModel noisy : List.of(MeshModels.gptWithDropout(), MeshModels.mlpWithDropout())) {
-      Map<String, List<double[]>> copies = new HashMap<>();
-      SameResult.ranks(4)
-          .call(
-              world -> {
-                Map<String, double[]> held = new HashMap<>();
-                try (var model = wrap(noisy, world, "tp=2,pp=2,micro=2")) {
-                  fitUntil(3, model, noisy);
-                  for (Holding holding : model.session().weights().holdings()) {
-                    held.put(holding.shard().toString(), Outcome.values(holding.values()));
-                  }
+    requireEqualCopies(MeshModels.gptWithDropout(), 4, "tp=2,pp=2,micro=2");
+    requireEqualCopies(MeshModels.mlpWithDropout(), 4, "tp=2,pp=2,micro=2");
+  }
+
+  @Test
+  void tiedCopiesKeepTheSameBitsOverThreeDataRanks() {
+    SameResult.on(3, "zero=3").require(MeshModels.gptAdam().withSteps(3));
+    requireEqualCopies(MeshModels.gptAdam(), 6, "pp=2,dp=3");
+  }
+
+  private static void requireEqualCopies(TestModel tested, int ranks, String strategy) {
+    Map<String, List<double[]>> copies = new HashMap<>();
+    SameResult.ranks(ranks)
+        .with("NCCL_ALGO", "Ring")
+        .call(
+            world -> {
+              Map<String, double[]> held = new HashMap<>();
+              try (var model = wrap(tested, world, strategy)) {
+                fitUntil(3, model, tested);
+                for (Holding holding : model.session().weights().holdings()) {
+                  held.put(holding.shard().toString(), Outcome.values(holding.values()));
                 }
-                return held;
-              })
-          .forEach(
-              held ->
-                  held.forEach(
-                      (shard, values) ->
-                          copies.computeIfAbsent(shard, key -> new ArrayList<>()).add(values)));
-      assertThat(copies.values()).anyMatch(same -> same.size() > 1);
-      copies.forEach(
-          (shard, same) -> same.forEach(copy -> assertThat(copy).as(shard).isEqualTo(same.get(0))));
-    }
+              }
+              return held;
+            })
+        .forEach(
+            held ->
+                held.forEach(
+                    (shard, values) ->
+                        copies.computeIfAbsent(shard, key -> new ArrayList<>()).add(values)));
+    assertThat(copies.values()).anyMatch(same -> same.size() > 1);
+    copies.forEach(
+        (shard, same) -> same.forEach(copy -> assertThat(copy).as(shard).isEqualTo(same.get(0))));
   }
 }

@@ -7,11 +7,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.deeplearning4j.nn.conf.layers.Layer;
 import org.deeplearning4j.nn.conf.layers.misc.FrozenLayer;
 import org.deeplearning4j.nn.conf.layers.wrapper.BaseWrapperLayer;
+import org.dl4jdist.collectives.ReduceOp;
+import org.dl4jdist.group.DeviceMesh;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.layers.VocabParallelEmbedding;
 import org.dl4jdist.layers.VocabParallelOutput;
@@ -22,6 +23,8 @@ import org.dl4jdist.parallel.network.Unit;
 import org.dl4jdist.parallel.network.UnitGraph;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
 import org.dl4jdist.parallel.shard.Parameter;
+import org.dl4jdist.parallel.step.Layout;
+import org.dl4jdist.parallel.step.Setup;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
@@ -41,6 +44,7 @@ public final class Tie {
   private @Nullable Unit lender;
   private @Nullable INDArray sum;
   private @Nullable ProcessGroup otherStages;
+  private @Nullable ProcessGroup otherShares;
   private int localCopies;
   private int copiesServed;
 
@@ -92,21 +96,20 @@ public final class Tie {
     return ties;
   }
 
-  /**
-   * Tells the model's ties where their copies are. With a pipeline, it is a collective of the mesh.
-   *
-   * @param held the units of this rank
-   * @param stages gives the ranks that hold the other stages, or null if there are none
-   */
-  public static void connect(
-      UnitGraph graph, List<Unit> held, @Nullable Supplier<ProcessGroup> stages) {
+  /** Tells the model's ties where their units are. This is a collective of the mesh. */
+  public static void connect(Layout layout, DeviceMesh mesh) {
+    UnitGraph graph = layout.graph();
+    List<Unit> held = layout.heldUnits();
     List<Tie> local = tiesOf(held.stream().filter(Unit::defersGradient)).toList();
     for (Tie tie : tiesOf(graph.units().stream()).distinct().toList()) {
       tie.lender = graph.node(tie.lenderName).unit();
       tie.localCopies = Collections.frequency(local, tie);
-      if (stages != null) {
-        ProcessGroup all = stages.get();
+      if (mesh.size(Setup.PIPELINE) > 1) {
+        ProcessGroup all = mesh.group(Setup.PIPELINE);
         tie.otherStages = all.split(tie.localCopies > 0 ? 1 : 0, all.rank());
+      }
+      if (tie.copied && mesh.size(Setup.DATA) > 2) {
+        tie.otherShares = mesh.newGroup(Setup.DATA);
       }
     }
   }
@@ -150,6 +153,14 @@ public final class Tie {
   /** Adds the sum over all copies to one's gradient. After this rank's last, a new sum begins. */
   void addTotalTo(INDArray gradient) {
     INDArray total = partialSum(gradient.shape());
+    if (copiesServed == 0 && otherShares != null) {
+      // Buckets would sum each copy's three or more shares in an order of its own, and the copies
+      // would drift apart. They cannot round if one rank brings the whole sum and the others zeros.
+      otherShares.reduce(total.transpose(), ReduceOp.SUM, 0);
+      if (otherShares.rank() > 0) {
+        total.assign(0);
+      }
+    }
     if (copiesServed == 0 && otherStages != null) {
       otherStages.allReduce(total.transpose());
     }
