@@ -1,5 +1,7 @@
 """What is compared with what, and the target for each. A group's rows share their runs."""
 
+import os
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -155,6 +157,15 @@ def crowded() -> Iterator[Row]:
         yield Row(work, _at(size, ours), "Open MPI", _at(size, peer))
 
 
+def trace() -> Iterator[Row]:
+    """Each step is a call of fit, after which spans go to rank 0: the dearest way to be traced."""
+    file = os.path.join(tempfile.gettempdir(), f"dl4j-dist-benchmark-{os.getuid()}.json")
+    for model, batch in (("mlp", 256), ("gpt", 16)):
+        off = probes.training(model, "", batch)
+        on = Side([off.with_variables(DL4J_DIST_TRACE=file)], "sample")
+        yield Row(f"{model.upper()}, traced", on, "not traced", Side([off], "sample"), "samples/s", at_most=1.02)
+
+
 def custom(name: str) -> Iterator[Row]:
     """MODEL/STRATEGY[/BATCH], against plain DL4J."""
     model, strategy, batch = (name + "/256").split("/")[:3]
@@ -175,4 +186,5 @@ GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     "scaling": scaling,
     "choice": choice,
     "crowded": crowded,
+    "trace": trace,
 }

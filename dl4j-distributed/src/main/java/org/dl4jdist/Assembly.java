@@ -40,7 +40,7 @@ final class Assembly {
                   strategy.microBatches(),
                   strategy.localBatchNorm(),
                   () -> mesh.newGroup(Setup.DATA)));
-      Layout layout = ModelSplit.layout(network, graph, mesh, strategy);
+      Layout layout = ModelSplit.layout(network, graph, mesh, strategy, spans);
       long seed = Startup.adoptCounters(network, world);
       Setup setup = new Setup(network, layout, mesh, seed, strategy.optimizerOptions(), spans);
 

@@ -14,12 +14,15 @@ import org.dl4jdist.checkpoint.AutoSave;
 import org.dl4jdist.checkpoint.CheckpointInfo;
 import org.dl4jdist.checkpoint.CheckpointPolicy;
 import org.dl4jdist.checkpoint.Checkpoints;
+import org.dl4jdist.collectives.settings.Variable;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.network.Arena;
 import org.dl4jdist.parallel.network.Network;
 import org.dl4jdist.parallel.step.Session;
 import org.dl4jdist.parallel.step.Setup;
 import org.dl4jdist.parallel.step.Spans;
+import org.dl4jdist.report.RunReport;
+import org.dl4jdist.report.Tracer;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.dataset.api.preprocessor.Normalizer;
 
@@ -48,6 +51,7 @@ public final class DistributedModel<M> extends ModelMethods implements AutoClose
   private final Spans.Switch spans;
   private final Checkpoints checkpoints;
   private @Nullable AutoSave autoSave;
+  private @Nullable Tracer tracer;
   private @Nullable Normalizer<?> normalizer;
 
   private DistributedModel(
@@ -78,8 +82,23 @@ public final class DistributedModel<M> extends ModelMethods implements AutoClose
           Network<M> described = Assembly.describe(network, group, strategy);
           Spans.Switch spans = new Spans.Switch();
           Session session = Assembly.open(described, group, strategy, spans);
-          return new DistributedModel<>(described, session, strategy, spans);
+          var model = new DistributedModel<>(described, session, strategy, spans);
+          model.traceIfAsked();
+          return model;
         });
+  }
+
+  private void traceIfAsked() {
+    String own = group().settings().get(Variable.TRACE).map(Path::toString).orElse("");
+    String file = group().broadcastString(own, 0);
+    try {
+      if (!file.isEmpty()) {
+        startTracing(Path.of(file));
+      }
+    } catch (UncheckedIOException refusal) {
+      close();
+      throw refusal;
+    }
   }
 
   /** Returns the wrapped network. It is live while its state is replicated, and throws if not. */
@@ -283,9 +302,49 @@ public final class DistributedModel<M> extends ModelMethods implements AutoClose
     }
   }
 
-  /** Sends spans to a recorder from now on. */
-  void recordSpans(Spans recorder) {
-    spans.to(recorder);
+  /**
+   * Records all ranks' steps from now on, as {@code DL4J_DIST_TRACE} does. Rank 0 writes them as a
+   * Chrome trace, and a report beside it whose name ends in {@code .html}. The files are up to date
+   * after {@link #report}, after {@link #close}, and when the JVM exits.
+   *
+   * @throws IOException at once and on every rank, if the file cannot be written
+   */
+  public void trace(Path file) throws IOException {
+    withFiles(() -> startTracing(file));
+  }
+
+  /** As {@link #trace(Path)}, with no files: the figures are for {@link #report} alone. */
+  public void trace() {
+    if (tracer == null) {
+      session().run(() -> startTracing(null));
+    }
+  }
+
+  private Tracer startTracing(@Nullable Path file) {
+    endTracing();
+    tracer = new Tracer(group(), strategy.toString(), file);
+    spans.to(tracer);
+    return tracer;
+  }
+
+  private void endTracing() {
+    if (tracer != null) {
+      spans.to(Spans.OFF);
+      tracer.close();
+      tracer = null;
+    }
+  }
+
+  /**
+   * Returns the figures of the steps since tracing began, on every rank.
+   *
+   * @throws IllegalStateException if the model is not being traced
+   */
+  public RunReport report() {
+    if (tracer == null) {
+      throw new IllegalStateException("Nothing is traced. Call trace() before fit and report.");
+    }
+    return session().call(tracer::report);
   }
 
   /** Gives the network back, and leaves the group open. A replicated network is ordinary again. */
@@ -297,6 +356,7 @@ public final class DistributedModel<M> extends ModelMethods implements AutoClose
       throw new UncheckedIOException(failure.getMessage(), failure);
     } finally {
       endAutoSave();
+      endTracing();
       session().close();
     }
   }

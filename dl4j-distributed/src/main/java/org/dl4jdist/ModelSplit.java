@@ -21,6 +21,7 @@ import org.dl4jdist.parallel.pipeline.Timetable;
 import org.dl4jdist.parallel.step.Boundary;
 import org.dl4jdist.parallel.step.Layout;
 import org.dl4jdist.parallel.step.Setup;
+import org.dl4jdist.parallel.step.Spans;
 import org.dl4jdist.parallel.tensor.Scoring;
 import org.dl4jdist.parallel.tensor.Split;
 import org.dl4jdist.parallel.tensor.TensorPlan;
@@ -54,12 +55,14 @@ final class ModelSplit {
    *
    * @throws IllegalArgumentException on every rank, if the model cannot be split as asked
    */
-  static Layout layout(Network<?> network, UnitGraph graph, DeviceMesh mesh, Strategy strategy) {
+  static Layout layout(
+      Network<?> network, UnitGraph graph, DeviceMesh mesh, Strategy strategy, Spans spans) {
     ModelSplit split = new ModelSplit(graph, mesh, strategy);
     split.requireRoom();
     return split.layout(
         new Scoring(
-            network.rules().averagesGradient(), network.model() instanceof ComputationGraph));
+            network.rules().averagesGradient(), network.model() instanceof ComputationGraph),
+        spans);
   }
 
   /** Refuses more stages than layers, or more tensor ranks than heads. */
@@ -95,11 +98,12 @@ final class ModelSplit {
     return count + (count == 1 ? " layer" : " layers");
   }
 
-  private Layout layout(Scoring scoring) {
+  private Layout layout(Scoring scoring, Spans spans) {
     boolean piped = timetable.ranks() > 1;
     TensorPlan plan = new TensorPlan(whole, strategy.tensorParallel(), overrides);
     UnitGraph graph =
-        plan.apply(scoring, () -> mesh.newGroup(Setup.TENSOR), piped || strategy.zero() == 3);
+        plan.apply(
+            scoring, () -> mesh.newGroup(Setup.TENSOR), piped || strategy.zero() == 3, spans);
     List<String> cuts = strategy.placement().cutsIn(graph);
     List<List<Node>> stages =
         cuts.isEmpty() ? Stages.balanced(graph, timetable.stages()) : Stages.cutBefore(graph, cuts);

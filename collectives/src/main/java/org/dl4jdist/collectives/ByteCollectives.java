@@ -34,6 +34,23 @@ public final class ByteCollectives {
     if (parts.total() > 0) {
       communicator.run(Call.allGather(all, copyOf(bytes)).withOutputParts(parts));
     }
+    return split(all, parts);
+  }
+
+  /** Returns every rank's bytes, in rank order, on the root, and an empty list on the others. */
+  public static List<byte[]> gather(Communicator communicator, byte[] bytes, int root) {
+    Buffer lengths = Buffer.allocate(communicator.size(), ElementType.INT32);
+    communicator.run(Call.allGather(lengths, lengthOf(bytes)));
+    Parts parts = Parts.of(lengths(lengths));
+    boolean gathers = communicator.rank() == root;
+    Buffer all = Buffer.allocate(gathers ? parts.total() : 0, ElementType.UINT8);
+    if (parts.total() > 0) {
+      communicator.run(Call.gather(all, copyOf(bytes), root).withOutputParts(parts));
+    }
+    return gathers ? split(all, parts) : List.of();
+  }
+
+  private static List<byte[]> split(Buffer all, Parts parts) {
     List<byte[]> result = new ArrayList<>();
     for (int rank = 0; rank < parts.size(); rank++) {
       result.add(toBytes(all.slice(parts.offset(rank), parts.count(rank))));

@@ -1,9 +1,12 @@
 package org.dl4jdist.cli;
 
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
+import org.dl4jdist.collectives.settings.Variable;
+import org.dl4jdist.report.Tracer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IModelTransformer;
@@ -28,6 +31,12 @@ final class RunCommand implements Callable<Integer> {
   @Option(names = "--cuda", description = "Train on GPUs, with ND4J's CUDA backend.")
   private boolean cuda;
 
+  @Option(
+      names = "--trace",
+      paramLabel = "FILE",
+      description = "Write a Chrome trace of the training, and an HTML report beside it.")
+  private @Nullable Path trace;
+
   @Mixin private LaunchOptions launch = new LaunchOptions();
 
   @Parameters(index = "0", paramLabel = "PROGRAM", description = "A .java file or a class's name.")
@@ -48,6 +57,11 @@ final class RunCommand implements Callable<Integer> {
       Stream<String> implied =
           Stream.of("DL4J_DIST_CUDA=1", "CUDA_DEVICE_MAX_CONNECTIONS=" + queues);
       launch.variables = Stream.concat(implied, launch.variables.stream()).toList();
+    }
+    if (trace != null) {
+      Tracer.requireWritable(trace);
+      Stream<String> implied = Stream.of(Variable.TRACE.name() + "=" + trace.toAbsolutePath());
+      launch.variables = Stream.concat(launch.variables.stream(), implied).toList();
     }
     return launch.launch(program, arguments);
   }

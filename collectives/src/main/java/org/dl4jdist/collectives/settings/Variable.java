@@ -50,6 +50,9 @@ public final class Variable<T> {
   public static final Variable<PortRange> PORT_RANGE =
       of("DL4J_DIST_PORT_RANGE", OWN, PortRange::parse, PortRange.ANY);
 
+  /** Where rank 0 writes a trace of the training; it decides for all ranks. */
+  public static final Variable<Optional<Path>> TRACE = optional("DL4J_DIST_TRACE", OWN, Path::of);
+
   /** The directory for shared-memory files. */
   public static final Variable<Path> SHM_DIR =
       of("DL4J_DIST_SHM_DIR", OWN, Path::of, Path.of("/dev/shm"));

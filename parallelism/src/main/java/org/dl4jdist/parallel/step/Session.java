@@ -116,9 +116,20 @@ public final class Session implements AutoCloseable {
     long start = setup.spans().start();
     Dealer.Deal deal =
         dealer.next(
-            source, sharing, purpose, new Dealer.Report(progress.iteration(), flags, checksum));
-    setup.spans().end(Spans.Kind.INPUT, "batch", Spans.WHOLE_STEP, start);
+            () -> read(source),
+            sharing,
+            purpose,
+            new Dealer.Report(progress.iteration(), flags, checksum));
+    Spans.Kind kind = purpose == Purpose.FIT ? Spans.Kind.OPENING : Spans.Kind.WAIT;
+    setup.spans().end(kind, "opening", Spans.WHOLE_STEP, start);
     return deal;
+  }
+
+  private @Nullable Batch read(Supplier<@Nullable Batch> source) {
+    long start = setup.spans().start();
+    Batch batch = source.get();
+    setup.spans().end(Spans.Kind.INPUT, "batch", Spans.WHOLE_STEP, start);
+    return batch;
   }
 
   /** Runs a share through the units, and returns this rank's part of the loss. */

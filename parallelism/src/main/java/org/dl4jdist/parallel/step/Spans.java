@@ -19,7 +19,9 @@ public interface Spans {
 
   /** What a rank was doing. */
   enum Kind {
-    /** Reading a batch, and the exchange that opens a step. */
+    /** The exchange among all ranks that opens a training step, with the read inside it. */
+    OPENING,
+    /** Reading a batch. */
     INPUT,
     FORWARD,
     BACKWARD,
@@ -27,7 +29,9 @@ public interface Spans {
     /** A collective in the background, from its start until it was seen to have ended. */
     COMMUNICATION,
     /** Waiting for another rank. */
-    WAIT
+    WAIT,
+    /** Waiting for another pipeline stage. */
+    BUBBLE
   }
 
   /** Passes spans on to a recorder that may be chosen after the step is built. */
@@ -48,6 +52,16 @@ public interface Spans {
     public void end(Kind kind, String name, int micro, long start) {
       recorder.end(kind, name, micro, start);
     }
+
+    @Override
+    public void batchDone(long examples, double score) {
+      recorder.batchDone(examples, score);
+    }
+
+    @Override
+    public void fitDone() {
+      recorder.fitDone();
+    }
   }
 
   /** Returns the time at which a span starts. */
@@ -57,4 +71,10 @@ public interface Spans {
 
   /** Records a span that ends now. */
   void end(Kind kind, String name, int micro, long start);
+
+  /** Hears that all ranks have trained on a batch. It may call collectives. */
+  default void batchDone(long examples, double score) {}
+
+  /** Hears that a call of {@code fit} is returning on all ranks. It may call collectives. */
+  default void fitDone() {}
 }

@@ -28,6 +28,7 @@ final class Step {
   private final Program inference;
   private final List<Unit> units;
   private final int microBatches;
+  private final boolean pipelined;
   private final String scratch = "dl4j-dist-scratch-" + UUID.randomUUID();
   private final List<Arena> arenas = new ArrayList<>();
   private final Deque<Arena> unused = new ArrayDeque<>();
@@ -45,6 +46,7 @@ final class Step {
     inference = Program.inference(layout);
     units = layout.heldUnits();
     microBatches = layout.microBatches();
+    pipelined = setup.mesh().size(Setup.PIPELINE) > 1;
   }
 
   /**
@@ -63,7 +65,9 @@ final class Step {
       weights.begin(program.visits(), step.examples());
       Run run = new Run(share, step, observer);
       program.instructions().forEach(run::execute);
+      long start = spans.start();
       layout.boundary().flush();
+      bubble("drain", Spans.WHOLE_STEP, start);
       return run.loss;
     } finally {
       // Shares of different sizes draw different amounts, and the user's generator must not show
@@ -77,6 +81,12 @@ final class Step {
 
   void free() {
     arenas.forEach(Arena::free);
+  }
+
+  private void bubble(String awaited, int micro, long start) {
+    if (pipelined) {
+      spans.end(Kind.BUBBLE, awaited, micro, start);
+    }
   }
 
   private Arena takeArena() {
@@ -145,13 +155,19 @@ final class Step {
           Batch batch = share.part(micro, microBatches);
           flights.put(
               keyOf(instruction), new Flight(instruction.stage(), batch, micro, step, takeArena()));
+          long start = spans.start();
           inside(instruction, flight -> flight.receive(layout.graph().inputs(), boundary));
+          bubble("activations", micro, start);
         }
         case SEND -> {
           inside(instruction, flight -> flight.send(boundary));
           observer.forwardDone(micro, flight(instruction).edges());
         }
-        case RECEIVE_GRADIENTS -> inside(instruction, flight -> flight.receiveGradients(boundary));
+        case RECEIVE_GRADIENTS -> {
+          long start = spans.start();
+          inside(instruction, flight -> flight.receiveGradients(boundary));
+          bubble("gradients", micro, start);
+        }
         case SEND_GRADIENTS -> inside(instruction, flight -> flight.sendGradients(boundary));
         case ENTER -> flight(instruction).enter(takeArena());
         case LEAVE -> {

@@ -89,6 +89,7 @@ public final class Trainer {
     while (progress.epoch() < last && !progress.stopped()) {
       epoch(source, sharing, progress.epoch() + 1 < last);
     }
+    setup.spans().fitDone();
     saves.afterFit();
   }
 
@@ -96,6 +97,7 @@ public final class Trainer {
   public void fit(Source source, Sharing sharing) {
     progress.startEpochs();
     epoch(source, sharing, false);
+    setup.spans().fitDone();
     saves.afterFit();
   }
 
@@ -103,6 +105,7 @@ public final class Trainer {
   public void fit(Supplier<@Nullable Batch> batch, Sharing sharing) {
     session.together(audience::requireUsable);
     trainOnNext(batch, sharing, false);
+    setup.spans().fitDone();
   }
 
   private void epoch(Source source, Sharing sharing, boolean more) {
@@ -140,6 +143,7 @@ public final class Trainer {
     }
     session.together(() -> train(deal, inputMillis));
     progress.batchDone(deal.examples(), inEpoch);
+    setup.spans().batchDone(deal.examples(), progress.score());
     sinceCheck++;
     afterBatch.forEach(Runnable::run);
     saves.afterBatch();
@@ -200,7 +204,11 @@ public final class Trainer {
   }
 
   private double awaitScore(Work scoring, long examples) {
+    long start = setup.spans().start();
     scoring.await();
+    // A stage that is done before the others sits out the pipeline's drain here.
+    Spans.Kind kind = setup.mesh().size(Setup.PIPELINE) > 1 ? Spans.Kind.BUBBLE : Spans.Kind.WAIT;
+    setup.spans().end(kind, "score", Spans.WHOLE_STEP, start);
     return network.setScore(scoreParts.getDouble(0), scoreParts.getDouble(1), examples);
   }
 

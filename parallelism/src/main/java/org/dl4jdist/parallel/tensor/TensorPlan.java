@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 import org.deeplearning4j.nn.conf.layers.ActivationLayer;
 import org.dl4jdist.collectives.ReduceOp;
+import org.dl4jdist.collectives.Work;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.layers.CausalSelfAttention;
 import org.dl4jdist.layers.ShardableLayer;
@@ -19,6 +20,7 @@ import org.dl4jdist.layers.kernel.Kernel;
 import org.dl4jdist.layers.kernel.TensorGroup;
 import org.dl4jdist.parallel.network.UnitGraph;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
+import org.dl4jdist.parallel.step.Spans;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
@@ -129,9 +131,10 @@ public final class TensorPlan {
    * @param group the tensor ranks; it is asked for once, and only if a layer is split
    * @param copiesTies whether a tied output needs its own copy of the embedding's table
    */
-  public UnitGraph apply(Scoring scoring, Supplier<ProcessGroup> group, boolean copiesTies) {
+  public UnitGraph apply(
+      Scoring scoring, Supplier<ProcessGroup> group, boolean copiesTies, Spans spans) {
 
-    TensorGroup peers = splitsAnything() ? new TensorRanks(group.get()) : TensorGroup.ALONE;
+    TensorGroup peers = splitsAnything() ? new TensorRanks(group.get(), spans) : TensorGroup.ALONE;
     Map<String, Tie> ties = Tie.byUnit(graph, copiesTies);
     return graph.replace(
         node -> {
@@ -147,7 +150,7 @@ public final class TensorPlan {
         });
   }
 
-  private record TensorRanks(ProcessGroup group) implements TensorGroup {
+  private record TensorRanks(ProcessGroup group, Spans spans) implements TensorGroup {
     @Override
     public int rank() {
       return group.rank();
@@ -160,18 +163,33 @@ public final class TensorPlan {
 
     @Override
     public Runnable startAllReduce(INDArray array, ReduceOp op) {
-      return group.allReduceAsync(array, op)::await;
+      long started = spans.start();
+      Work work = group.allReduceAsync(array, op);
+      return () -> {
+        long start = spans.start();
+        work.await();
+        waited(start, started);
+      };
     }
 
     @Override
     public INDArray allReduce(INDArray array, ReduceOp op) {
+      long start = spans.start();
       group.allReduce(array, op);
+      waited(start, start);
       return array;
     }
 
     @Override
     public void allGather(INDArray out, INDArray in) {
+      long start = spans.start();
       group.allGather(out, in);
+      waited(start, start);
+    }
+
+    private void waited(long start, long started) {
+      spans.end(Spans.Kind.WAIT, "tensor", Spans.WHOLE_STEP, start);
+      spans.end(Spans.Kind.COMMUNICATION, "tensor", Spans.WHOLE_STEP, started);
     }
   }
 }
