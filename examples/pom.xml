@@ -84,6 +84,33 @@
     </dependency>
   </dependencies>
 
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.7.1</version>
+        <configuration>
+          <descriptors>
+            <descriptor>src/assembly/distribution.xml</descriptor>
+          </descriptors>
+          <finalName>dl4j-distributed-${project.version}</finalName>
+          <outputDirectory>${project.basedir}/../target</outputDirectory>
+          <appendAssemblyId>false</appendAssemblyId>
+          <attach>false</attach>
+          <tarLongFileMode>posix</tarLongFileMode>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>install</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+
   <profiles>
     <profile>
       <id>jcuda-natives</id>
@@ -103,7 +130,7 @@
         </dependency>
       </dependencies>
     </profile>
-    <!-- What `bin/dl4j-dist run` builds for its CUDA flag. ND4J prefers this backend when it finds a GPU. -->
+    <!-- What bin/dl4j-dist builds when given its CUDA flag. ND4J prefers this backend when it finds a GPU. -->
     <profile>
       <id>cuda</id>
       <dependencies>
