@@ -27,6 +27,9 @@ final class Audit {
   /** Higher ranks ask later, and not at all if another has: one rank's questions serve all. */
   private static final long STAGGER_NANOS = MILLISECONDS.toNanos(300);
 
+  /** The time allowed for each answer that the control channel may be carrying. */
+  private static final long ANSWER_NANOS = MILLISECONDS.toNanos(2);
+
   private static final long ASK_EVERY_NANOS = MILLISECONDS.toNanos(500);
   private static final long QUIET_AFTER_ANSWERING_NANOS = MILLISECONDS.toNanos(700);
 
@@ -119,7 +122,10 @@ final class Audit {
   }
 
   private void askAgainAfter(long pauseNanos, long number, long now) {
-    if (accused.isEmpty() && (askedAbout != number || now - askedAt >= pauseNanos)) {
+    // Every rank may be asking every other. Asking again while those answers are on their way
+    // would fill the control channel faster than it drains.
+    long pause = Math.max(pauseNanos, ANSWER_NANOS * unanswered.size() * members.size());
+    if (accused.isEmpty() && (askedAbout != number || now - askedAt >= pause)) {
       ask(number, now);
     }
   }
