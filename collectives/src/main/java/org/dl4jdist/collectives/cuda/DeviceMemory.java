@@ -1,5 +1,6 @@
 package org.dl4jdist.collectives.cuda;
 
+import com.sun.jna.Function;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntSupplier;
 import jcuda.driver.CUdeviceptr;
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 public final class DeviceMemory implements AutoCloseable {
   /** The length of what {@link #export} returns. */
   public static final int HANDLE_BYTES = 64;
+
+  private static final int RANGE_HANDLE_DMA_BUF = 1;
 
   private final Gpu gpu;
   private final long address;
@@ -70,6 +73,21 @@ public final class DeviceMemory implements AutoCloseable {
     CUipcMemHandle handle = new CUipcMemHandle();
     int status = gpu.status(() -> JCudaDriver.cuIpcGetMemHandle(handle, Driver.pointer(address)));
     return status == CUresult.CUDA_SUCCESS ? Driver.bytes(handle) : null;
+  }
+
+  /** Returns a dma-buf descriptor for a network card, or -1 if the driver or the GPU has none. */
+  public int exportDmaBuf() {
+    // JCuda lacks this function, and so do drivers before CUDA 11.7.
+    int[] descriptor = {-1};
+    Object[] arguments = {descriptor, address, bytes, RANGE_HANDLE_DMA_BUF, 0L};
+    try {
+      Function export = DriverLoader.function("cuMemGetHandleForAddressRange");
+      return gpu.status(() -> export.invokeInt(arguments)) == CUresult.CUDA_SUCCESS
+          ? descriptor[0]
+          : -1;
+    } catch (UnsatisfiedLinkError oldDriver) {
+      return -1;
+    }
   }
 
   /** Returns the GPU that allocated or mapped this memory. */

@@ -1,5 +1,6 @@
 package org.dl4jdist.collectives.cuda;
 
+import com.sun.jna.Function;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Platform;
 import com.sun.jna.ptr.IntByReference;
@@ -7,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +51,11 @@ final class DriverLoader {
               .formatted(System.getProperty(TEMP_PROPERTY), ADD_JCUDA),
           e);
     }
+  }
+
+  /** Looks up one of the loaded driver's functions; throws UnsatisfiedLinkError if it has none. */
+  static synchronized Function function(String name) {
+    return Objects.requireNonNull(driver).getFunction(name);
   }
 
   private static void checkVersion() {

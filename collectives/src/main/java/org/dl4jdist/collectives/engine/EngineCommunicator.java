@@ -222,7 +222,7 @@ final class EngineCommunicator implements Communicator {
             () -> {
               long now = System.nanoTime();
               return (!needsConfirmation() || audit.confirm(now - since, now))
-                  && engine.connector.isFlushed(members.id());
+                  && engine.connector.flush(members.id());
             });
     Job closing = new Job(engine.progress, settled, audit, new Job.Closing(), null);
     engine.progress.submit(closing);

@@ -231,7 +231,7 @@ final class Progress {
       return failAll(failure);
     }
     try {
-      boolean moved = reactor.hasBacklog() && connector.flush();
+      boolean moved = reactor.hasBacklog() && connector.catchUp();
       for (int i = 0; i < jobs.size(); i++) {
         moved |= jobs.get(i).advance();
       }

@@ -1,16 +1,20 @@
 package org.dl4jdist.collectives.engine;
 
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.dl4jdist.collectives.DistributedException;
 import org.dl4jdist.collectives.control.Control;
 import org.dl4jdist.collectives.memory.Linux;
+import org.dl4jdist.collectives.settings.Log;
 import org.dl4jdist.collectives.settings.Settings;
 import org.dl4jdist.collectives.settings.Variable;
+import org.dl4jdist.collectives.transport.DeclinedException;
 import org.dl4jdist.collectives.transport.Fifo;
 import org.dl4jdist.collectives.transport.FifoShape;
 import org.dl4jdist.collectives.transport.Transport;
+import org.dl4jdist.collectives.transport.ib.IbTransport;
 import org.dl4jdist.collectives.transport.shm.ShmTransport;
 import org.dl4jdist.collectives.transport.tcp.TcpTransport;
 
@@ -42,11 +46,38 @@ final class Transports {
               settings.get(Variable.SHM_DIR),
               rank -> control.peers().get(rank).node() == node));
     }
-    if (settings.get(Variable.NET).filter("IB"::equals).isPresent()) {
-      throw new DistributedException("NCCL_NET=IB, but this build has no InfiniBand transport");
+    String network = settings.get(Variable.NET).orElse("");
+    if (!network.equals(TcpTransport.NAME)) {
+      infiniBand(control, linux, network.equals(IbTransport.NAME)).ifPresent(transports::add);
     }
-    transports.add(new TcpTransport());
+    if (!network.equals(IbTransport.NAME)) {
+      transports.add(new TcpTransport());
+    }
     return transports;
+  }
+
+  private static Optional<Transport> infiniBand(
+      Control control, Optional<Linux> linux, boolean required) {
+    Settings settings = control.settings();
+    try {
+      if (settings.get(Variable.IB_DISABLE)) {
+        throw new DeclinedException("NCCL_IB_DISABLE is set", false);
+      }
+      Linux seam =
+          linux.orElseThrow(() -> new DeclinedException("that needs Linux on x86-64", false));
+      return Optional.of(new IbTransport(settings, seam, Path.of("/sys"), control.localRank()));
+    } catch (DeclinedException e) {
+      if (required) {
+        throw new DistributedException(
+            "NCCL_NET=IB, but rank %d cannot use InfiniBand or RoCE: %s. Unset NCCL_NET to use TCP."
+                .formatted(control.rank(), e.getMessage()));
+      }
+      settings.log(Log.Subsystem.NET).log(
+          e.surprising() ? Log.Level.WARN : Log.Level.INFO,
+          "Using TCP between nodes, not InfiniBand or RoCE: {}",
+          e.getMessage());
+      return Optional.empty();
+    }
   }
 
   /**

@@ -14,6 +14,9 @@ public final class Linux {
   private static final int O_RDWR = 2;
   private static final int O_CLOEXEC = 0x80000;
   private static final int O_TMPFILE = 0x410000;
+  private static final int O_NONBLOCK = 0x800;
+  private static final int F_SETFL = 4;
+  private static final int POLLIN = 1;
   private static final int OWNER_ONLY = 0x180;
   private static final int PROT_READ_WRITE = 3;
   private static final int MAP_SHARED_POPULATE = 0x8001;
@@ -75,6 +78,35 @@ public final class Linux {
     Libc.close(descriptor);
   }
 
+  /** Makes reading from a descriptor fail instead of waiting. */
+  public void makeNonBlocking(int descriptor) throws IOException {
+    if (Libc.fcntl(descriptor, F_SETFL, O_NONBLOCK) != 0) {
+      throw failure("make a descriptor non-blocking", Native.getLastError());
+    }
+  }
+
+  /** Returns a new descriptor that becomes readable at {@link #raiseEvent}. */
+  public int createEvent() throws IOException {
+    int descriptor = Libc.eventfd(0, O_CLOEXEC);
+    if (descriptor < 0) {
+      throw failure("create an event", Native.getLastError());
+    }
+    return descriptor;
+  }
+
+  /** Makes an event readable. */
+  public void raiseEvent(int event) {
+    Libc.eventfd_write(event, 1);
+  }
+
+  /** Sleeps until a descriptor may be readable or an event is raised; returns false if it is. */
+  public boolean awaitReadable(int descriptor, int event) {
+    // Two of struct pollfd: the descriptor, then the events asked for and, above them, those found.
+    int[] watched = {descriptor, POLLIN, event, POLLIN};
+    Libc.poll(watched, 2, -1);
+    return watched[3] == POLLIN;
+  }
+
   /** Returns the machine's cores, whichever of them a launcher has pinned this process to. */
   public int onlineCores() {
     return (int) Libc.sysconf(SC_NPROCESSORS_ONLN);
@@ -120,6 +152,14 @@ public final class Linux {
         long address, long bytes, int protection, int flags, int descriptor, long offset);
 
     static native int munmap(long address, long bytes);
+
+    static native int fcntl(int descriptor, int command, int argument);
+
+    static native int eventfd(int initial, int flags);
+
+    static native int eventfd_write(int descriptor, long value);
+
+    static native int poll(int[] watched, long count, int milliseconds);
 
     static native long sysconf(int name);
 

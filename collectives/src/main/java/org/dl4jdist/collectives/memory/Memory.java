@@ -34,6 +34,30 @@ public final class Memory {
     window.bytes.putLong(window.offset(address), value);
   }
 
+  /** Reads an unsigned number of 1, 2, 4 or 8 bytes, such as a member of a C struct. */
+  public static long getUnsigned(long address, int width) {
+    Window window = Window.of(address);
+    int offset = window.offset(address);
+    return switch (width) {
+      case Byte.BYTES -> Byte.toUnsignedLong(window.bytes.get(offset));
+      case Short.BYTES -> Short.toUnsignedLong(window.bytes.getShort(offset));
+      case Integer.BYTES -> Integer.toUnsignedLong(window.bytes.getInt(offset));
+      default -> window.bytes.getLong(offset);
+    };
+  }
+
+  /** Writes the lowest 1, 2, 4 or 8 bytes of a number. */
+  public static void put(long address, int width, long value) {
+    Window window = Window.of(address);
+    int offset = window.offset(address);
+    switch (width) {
+      case Byte.BYTES -> window.bytes.put(offset, (byte) value);
+      case Short.BYTES -> window.bytes.putShort(offset, (short) value);
+      case Integer.BYTES -> window.bytes.putInt(offset, (int) value);
+      default -> window.bytes.putLong(offset, value);
+    }
+  }
+
   /** Reads a word, and sees all that was written before it was released. */
   public static long getLongAcquire(long address) {
     Window window = Window.of(address);

@@ -133,14 +133,6 @@ public final class Variable<T> {
   public static final Variable<Optional<String>> SOCKET_FAMILY =
       optional("NCCL_SOCKET_FAMILY", OWN, oneOf("AF_INET", "AF_INET6"));
 
-  /** The number of socket threads, which multiplies {@link #NSOCKS_PERTHREAD}. */
-  public static final Variable<Integer> SOCKET_NTHREADS =
-      of("NCCL_SOCKET_NTHREADS", SHARED, integer(1, 16), 1);
-
-  /** The sockets of one connection for each socket thread. */
-  public static final Variable<Integer> NSOCKS_PERTHREAD =
-      of("NCCL_NSOCKS_PERTHREAD", SHARED, integer(1, 64), 1);
-
   /** Whether GPUs must not access each other's memory. */
   public static final Variable<Boolean> P2P_DISABLE = of("NCCL_P2P_DISABLE", OWN, flag(), false);
 

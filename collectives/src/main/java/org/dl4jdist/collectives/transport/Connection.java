@@ -60,9 +60,18 @@ public interface Connection extends AutoCloseable {
    */
   default void trade(long arrived, long reply) {}
 
-  /** Returns whether all that was published here would still arrive if this end closed now. */
-  default boolean isFlushed() {
-    return true;
+  /** Returns whether this end counts in the reactor's {@linkplain Reactor#backlog backlog}. */
+  default boolean isBehind() {
+    return false;
+  }
+
+  /**
+   * Asks that all published slots be delivered without delay, as pumping goes on.
+   *
+   * @return whether they would all arrive even if this end closed now
+   */
+  default boolean flush() {
+    return !isBehind();
   }
 
   /** Frees the FIFO and whatever else this end holds. */

@@ -67,19 +67,23 @@ public final class Connector implements AutoCloseable {
     return end.made;
   }
 
-  /** Pumps the connections that are not flushed, and returns whether anything moved. */
-  public boolean flush() {
+  /** Pumps the connections that are behind, and returns whether anything moved. */
+  public boolean catchUp() {
     boolean moved = false;
     for (int i = 0; i < open.size(); i++) {
       Connection connection = open.get(i);
-      moved |= !connection.isFlushed() && connection.pump();
+      moved |= connection.isBehind() && connection.pump();
     }
     return moved;
   }
 
-  /** Returns whether a communicator's connections could close without losing data. */
-  public boolean isFlushed(long communicator) {
-    return ends.stream().noneMatch(end -> end.isOf(communicator) && !end.isFlushed());
+  /** Flushes a communicator's connections, and returns whether they could close with no loss. */
+  public boolean flush(long communicator) {
+    boolean flushed = true;
+    for (End end : ends) {
+      flushed &= !end.isOf(communicator) || end.flush();
+    }
+    return flushed;
   }
 
   /**
@@ -151,8 +155,8 @@ public final class Connector implements AutoCloseable {
       return request.lane().communicator() == communicator;
     }
 
-    synchronized boolean isFlushed() {
-      return connection == null || connection.isFlushed();
+    synchronized boolean flush() {
+      return connection == null || connection.flush();
     }
 
     synchronized void begin(SocketChannel given) {

@@ -1,12 +1,15 @@
 package org.dl4jdist.collectives.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import org.dl4jdist.collectives.Call;
+import org.dl4jdist.collectives.DistributedException;
 import org.dl4jdist.collectives.conformance.Arena;
 import org.dl4jdist.collectives.conformance.Case;
 import org.dl4jdist.collectives.conformance.Conformance;
@@ -45,6 +48,15 @@ class TransportChoiceTest {
         .singleElement()
         .asString()
         .contains("SHM cannot be used", missing.toString());
+  }
+
+  @Test
+  void insistingOnInfiniBandWhereThereIsNoneSaysWhy() {
+    Ranks ranks = Ranks.of(2).with("NCCL_NET", "IB").with("NCCL_IB_HCA", "=absent");
+    assertThatThrownBy(() -> ranks.run(world -> world.run(Call.barrier())))
+        .isInstanceOf(DistributedException.class)
+        .hasMessageContainingAll(
+            "NCCL_NET=IB, but rank", "cannot use InfiniBand", "Unset NCCL_NET");
   }
 
   /** {@code .ci/parts/memory-limits} mounts a tmpfs with room for one connection and a half. */

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
@@ -46,9 +47,19 @@ public final class RankPair implements AutoCloseable {
 
   /** Makes a new connection from one rank to the other. */
   public Pipe connect(int from, FifoShape shape) {
-    Request request = Request.onHost(new Lane(0, Lane.Use.HOST_COLLECTIVES, lanes++), shape);
-    var sending = rank(from).connector.connect(1 - from, true, request);
-    var receiving = rank(1 - from).connector.connect(from, false, request);
+    return connect(from, shape, Optional.empty(), Optional.empty());
+  }
+
+  /** Makes a new connection whose ends may have GPUs. */
+  public Pipe connect(
+      int from, FifoShape shape, Optional<DeviceSlots> sender, Optional<DeviceSlots> receiver) {
+    Lane lane = new Lane(0, Lane.Use.HOST_COLLECTIVES, lanes++);
+    var sending =
+        rank(from).connector.connect(1 - from, true, new Request(lane, shape, List.of(), sender));
+    var receiving =
+        rank(1 - from)
+            .connector
+            .connect(from, false, new Request(lane, shape, List.of(), receiver));
     until(() -> sending.isDone() && receiving.isDone());
     return new Pipe(new Sender(sending.join()), new Receiver(receiving.join()));
   }
@@ -60,7 +71,7 @@ public final class RankPair implements AutoCloseable {
       assertThat(deadline - System.nanoTime()).as("time left").isPositive();
       for (Rank rank : ranks) {
         assertThat(rank.control.failure()).isNull();
-        rank.connector.flush();
+        rank.connector.catchUp();
         rank.connector.prepareToSleep();
         rank.reactor.nap();
       }

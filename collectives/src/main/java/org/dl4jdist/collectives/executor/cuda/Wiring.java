@@ -30,9 +30,16 @@ import org.dl4jdist.collectives.transport.cuda.PeerTransport;
  * @param threads the threads in a block
  * @param slotBytes a slot's payload in the Simple protocol
  * @param preferred the transports to try before those of host memory
+ * @param cards the network cards, as this GPU sees them
  */
 record Wiring(
-    Group group, Gpu gpu, Kernel kernel, int threads, int slotBytes, List<Transport> preferred) {
+    Group group,
+    Gpu gpu,
+    Kernel kernel,
+    int threads,
+    int slotBytes,
+    List<Transport> preferred,
+    NearCards cards) {
   /** What a thread loads at once. Slices in a slot are padded to this. */
   static final int PACK_BYTES = 16;
 
@@ -50,7 +57,8 @@ record Wiring(
         settings.get(Variable.BUFFSIZE).orElse(DEFAULT_BUFFER_BYTES) / SLOTS,
         settings.get(Variable.P2P_DISABLE)
             ? List.of()
-            : List.of(new PeerTransport(gpu, isOnThisNode, withinLevel(gpu, settings))));
+            : List.of(new PeerTransport(gpu, isOnThisNode, withinLevel(gpu, settings))),
+        new NearCards(gpu, settings));
   }
 
   /** Returns a test of bus ids. With no level set, the driver alone decides. */
@@ -68,7 +76,8 @@ record Wiring(
   Request request(Lane.Use use, int link, Protocol protocol) {
     // A protocol has FIFOs of its own, or Simple's stale data could pass for LL's flags.
     int channel = link * Protocol.values().length + protocol.ordinal();
-    return new Request(group.lane(use, channel), shape(protocol), preferred, Optional.empty());
+    return new Request(
+        group.lane(use, channel), shape(protocol), preferred, Optional.of(cards.forLink(link)));
   }
 
   /** Returns the bytes of data that fit a slot. LL spends a line on the signature. */

@@ -34,8 +34,8 @@ final class TcpOutlet extends TcpConnection {
   }
 
   @Override
-  public boolean isFlushed() {
-    return !behind;
+  public boolean isBehind() {
+    return behind;
   }
 
   @Override

@@ -97,7 +97,7 @@ class HostExecutorTest {
     boolean advance(Task task) {
       boolean moved = true;
       while (moved) {
-        moved = connector.flush() || (!task.isDone() && task.advance());
+        moved = connector.catchUp() || (!task.isDone() && task.advance());
       }
       return task.isDone();
     }
