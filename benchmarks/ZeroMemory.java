@@ -6,6 +6,7 @@ import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.nn.weights.WeightInit;
 import org.dl4jdist.DistributedModel;
 import org.dl4jdist.Strategy;
 import org.dl4jdist.collectives.ReduceOp;
@@ -59,7 +60,7 @@ public final class ZeroMemory {
 
   private static MultiLayerNetwork network(int depth, int width) {
     var layers =
-        new NeuralNetConfiguration.Builder().seed(1).activation(Activation.TANH).updater(new Adam(1e-4)).list();
+        new NeuralNetConfiguration.Builder().seed(1).weightInit(WeightInit.XAVIER_UNIFORM).activation(Activation.TANH).updater(new Adam(1e-4)).list();
     for (int i = 1; i < depth; i++) {
       layers.layer(new DenseLayer.Builder().nOut(width).build());
     }
