@@ -16,9 +16,11 @@ import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import org.dl4jdist.collectives.Communicator;
+import org.dl4jdist.collectives.DistributedException;
 import org.dl4jdist.collectives.algorithm.Protocol;
 import org.dl4jdist.collectives.backend.Backend;
 import org.dl4jdist.collectives.backend.ThreadRanks;
+import org.dl4jdist.collectives.backend.nccl.NcclBackend;
 import org.dl4jdist.collectives.conformance.Case;
 import org.dl4jdist.collectives.conformance.Conformance;
 import org.dl4jdist.collectives.conformance.GpuArena;
@@ -26,6 +28,7 @@ import org.dl4jdist.collectives.cuda.Cuda;
 import org.dl4jdist.collectives.cuda.CudaException;
 import org.dl4jdist.collectives.cuda.Gpu;
 import org.dl4jdist.collectives.settings.Settings;
+import org.dl4jdist.collectives.settings.Variable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -39,6 +42,7 @@ public final class GpuKit implements Callable<Integer> {
   /** One hung stage must not take the others' time. */
   private static final Duration STAGE_LIMIT = Duration.ofSeconds(90);
 
+  private static final String NCCL = "nccl";
   private static final int MAX_RANKS = 8;
   private static final int ARENA_BYTES = 64 << 20;
   private static final Map<String, String> PINNED = Map.of("NCCL_P2P_DISABLE", "1");
@@ -75,8 +79,9 @@ public final class GpuKit implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     if (asRank) {
-      try (Communicator world = Backend.connect(Settings.fromEnvironment())) {
-        conform(world);
+      Settings settings = Settings.fromEnvironment();
+      try (Communicator world = Backend.connect(settings)) {
+        conform(world, settings.get(Variable.BACKEND).equals(NCCL));
       }
       return 0;
     }
@@ -99,11 +104,24 @@ public final class GpuKit implements Callable<Integer> {
       stage(name + ", pinned memory", () -> conformInThreads(ranks, settings, PINNED));
     }
     stage("conformance, 2 threads, TCP", () -> conformInThreads(2, settings(Map.of()), TCP));
-    stage("conformance, 2 processes, CUDA IPC", this::conformInProcesses);
+    stage("conformance, 2 processes, CUDA IPC", () -> conformInProcesses(2, "engine"));
     stage("benchmark, " + ranks + " threads", () -> benchmark(ranks));
     stage("2 threads on one GPU beside a device copy, bytes read plus written", this::compare);
+    conformOnNccl(Math.min(2, gpus));
     say(failures == 0 ? "PASSED" : "FAILED: " + failures + " stages");
     return failures == 0 ? 0 : 1;
+  }
+
+  /** NCCL wants a GPU for each rank. Past two ranks, its averages round differently from ours. */
+  private void conformOnNccl(int ranks) throws IOException {
+    String name = "conformance, the nccl backend, world size " + ranks;
+    try {
+      name += ", " + NcclBackend.library(Settings.fromEnvironment());
+    } catch (DistributedException missing) {
+      say("skipped: " + name + "\n" + missing.getMessage());
+      return;
+    }
+    stage(name, () -> conformInProcesses(ranks, NCCL));
   }
 
   private void describe(Gpu gpu) throws IOException {
@@ -146,28 +164,35 @@ public final class GpuKit implements Callable<Integer> {
     return builder.build();
   }
 
-  private boolean conform(Communicator world) {
+  private boolean conform(Communicator world, boolean mayRefuse) {
+    List<Case> cases = new ArrayList<>(Case.standard(quick ? 4099 : 300_007));
+    cases.addAll(Case.random(1, quick ? 0 : 200, 32_769));
     try (GpuArena arena = new GpuArena(Cuda.forLocalRank(world.localRank()), ARENA_BYTES)) {
-      Conformance.check(world, arena, Case.standard(quick ? 4099 : 300_007));
-      Conformance.check(world, arena, Case.random(1, quick ? 0 : 200, 32_769));
+      if (mayRefuse) {
+        Conformance.checkSupported(world, arena, cases);
+      } else {
+        Conformance.check(world, arena, cases);
+      }
     }
     return true;
   }
 
   private String conformInThreads(int ranks, Settings settings, Map<String, String> path) {
-    ThreadRanks.call(with(settings, path).forThreads(ranks), limit(), this::conform);
+    ThreadRanks.call(with(settings, path).forThreads(ranks), limit(), world -> conform(world, false));
     return "";
   }
 
-  private String conformInProcesses() throws IOException, InterruptedException {
+  private String conformInProcesses(int size, String backend) throws IOException, InterruptedException {
     long deadline = System.nanoTime() + limit().toNanos();
     Path folder = Files.createTempDirectory("gpu-kit");
     Path log = folder.resolve("log");
     Path rendezvous = folder.resolve("rendezvous");
     List<Process> ranks = new ArrayList<>();
     try {
-      for (int rank = 0; rank < 2; rank++) {
-        ranks.add(startRank(rank, rendezvous, log));
+      for (int rank = 0; rank < size; rank++) {
+        ProcessBuilder builder = rank(rank, size, rendezvous, log);
+        builder.environment().put("DL4J_DIST_BACKEND", backend);
+        ranks.add(builder.start());
       }
       for (Process rank : ranks) {
         if (!rank.waitFor(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)
@@ -185,21 +210,20 @@ public final class GpuKit implements Callable<Integer> {
     }
   }
 
-  private Process startRank(int rank, Path rendezvous, Path log) throws IOException {
+  private ProcessBuilder rank(int rank, int size, Path rendezvous, Path log) {
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
     String classPath = System.getProperty("java.class.path");
     ProcessBuilder builder =
         new ProcessBuilder(
             java, "-cp", classPath, GpuKit.class.getName(), "--as-rank", "--quick=" + quick);
     builder.environment().put("RANK", Integer.toString(rank));
-    builder.environment().put("WORLD_SIZE", "2");
+    builder.environment().put("WORLD_SIZE", Integer.toString(size));
     builder.environment().put("DL4J_DIST_RENDEZVOUS_FILE", rendezvous.toString());
     builder.environment().put("NCCL_SOCKET_IFNAME", "lo");
     builder.environment().put("DL4J_DIST_TOKEN", token);
     return builder
         .redirectErrorStream(true)
-        .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()))
-        .start();
+        .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()));
   }
 
   private String benchmark(int ranks) {

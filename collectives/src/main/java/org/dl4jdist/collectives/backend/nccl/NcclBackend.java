@@ -45,6 +45,15 @@ public final class NcclBackend implements Backend {
     return NcclCommunicator.open(nccl, lanes, settings.timeout(), host);
   }
 
+  /**
+   * Returns the file that this backend would use.
+   *
+   * @throws DistributedException if there is none, saying where it was sought
+   */
+  public static String library(Settings settings) {
+    return find(settings).getFile().getPath();
+  }
+
   static NativeLibrary find(Settings settings) {
     return Libraries.load(
         settings,
