@@ -73,7 +73,7 @@ public final class ProcessGroup extends ArrayCollectives implements AutoCloseabl
   public static ProcessGroup of(Communicator world, Settings settings) {
     try {
       return of(world, settings, CudaMemory.orHost(world.localRank(), settings));
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       world.abort(e);
       world.close();
       throw e;
@@ -302,14 +302,7 @@ public final class ProcessGroup extends ArrayCollectives implements AutoCloseabl
      */
     public ProcessGroup build() {
       Settings built = settings.build();
-      Communicator world = Backend.connect(built);
-      try {
-        return of(world, built);
-      } catch (RuntimeException | Error failure) {
-        world.abort(failure);
-        world.close();
-        throw failure;
-      }
+      return of(Backend.connect(built), built);
     }
   }
 }

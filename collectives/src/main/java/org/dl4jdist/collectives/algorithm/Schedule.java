@@ -1,6 +1,8 @@
 package org.dl4jdist.collectives.algorithm;
 
 import java.util.List;
+import java.util.stream.Stream;
+import org.dl4jdist.collectives.Operation;
 
 /**
  * One rank's share of a collective, as plain data that depends on neither count nor type. The host
@@ -75,6 +77,25 @@ public record Schedule(int chunksPerPart, int chunksPerSlot, List<Channel> chann
       chunks = List.copyOf(chunks);
       sources = List.copyOf(sources);
       destinations = List.copyOf(destinations);
+    }
+
+    /** Returns the array that {@link #chunks} are indices into. */
+    public Area measuredIn(Operation operation) {
+      boolean onlyOutput = names(Area.OUTPUT) && !names(Area.INPUT);
+      return operation.partsOutput() && (onlyOutput || !operation.partsInput())
+          ? Area.OUTPUT
+          : Area.INPUT;
+    }
+
+    /** Returns the sources and destinations that lie in an area. */
+    public Stream<Local> locals(Area area) {
+      return Stream.concat(sources.stream(), destinations.stream())
+          .filter(operand -> operand instanceof Local local && local.area() == area)
+          .map(Local.class::cast);
+    }
+
+    private boolean names(Area area) {
+      return locals(area).findAny().isPresent();
     }
   }
 

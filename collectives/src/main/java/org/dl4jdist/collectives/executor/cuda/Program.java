@@ -5,7 +5,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.dl4jdist.collectives.Operation;
 import org.dl4jdist.collectives.algorithm.Protocol;
 import org.dl4jdist.collectives.algorithm.Schedule;
@@ -91,7 +90,7 @@ final class Program {
           "A step on a GPU has at most %d operands, not %d. Choose another NCCL_ALGO."
               .formatted(MAX_OPERANDS, operandCount));
     }
-    Area measuredIn = measuredIn(step);
+    Area measuredIn = step.measuredIn(operation);
     LongStream.Builder operands = LongStream.builder();
     for (Operand source : step.sources()) {
       write(source, false, firstScratch, operands);
@@ -139,18 +138,5 @@ final class Program {
 
   private long table(LongStream.Builder words) {
     return tables.add(words.build().toArray());
-  }
-
-  private Area measuredIn(Step step) {
-    if (!operation.partsOutput()) {
-      return Area.INPUT;
-    }
-    boolean onlyOutput = names(step, Area.OUTPUT) && !names(step, Area.INPUT);
-    return operation.partsInput() && !onlyOutput ? Area.INPUT : Area.OUTPUT;
-  }
-
-  private static boolean names(Step step, Area area) {
-    return Stream.concat(step.sources().stream(), step.destinations().stream())
-        .anyMatch(operand -> operand instanceof Local local && local.area() == area);
   }
 }

@@ -3,7 +3,6 @@ package org.dl4jdist.collectives.executor.host;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.dl4jdist.collectives.Call;
 import org.dl4jdist.collectives.Operation;
 import org.dl4jdist.collectives.algorithm.Schedule;
@@ -100,8 +99,7 @@ final class Program implements AutoCloseable {
   }
 
   private BoundStep bind(Step step, long ownScratch) {
-    boolean onlyOutput = names(step, Area.OUTPUT) && !names(step, Area.INPUT);
-    boolean byOutput = operation.partsOutput() && (onlyOutput || !operation.partsInput());
+    boolean byOutput = step.measuredIn(operation) == Area.OUTPUT;
     return new BoundStep(
         workspace,
         (byOutput ? workspace.output : workspace.input).select(step.chunks()),
@@ -144,21 +142,11 @@ final class Program implements AutoCloseable {
 
   private static long scratchSlices(Schedule.Channel channel) {
     return channel.steps().stream()
-        .flatMap(step -> locals(step, Area.SCRATCH))
+        .flatMap(step -> step.locals(Area.SCRATCH))
         .flatMap(local -> local.chunks().stream())
         .mapToLong(index -> index + 1L)
         .max()
         .orElse(0);
-  }
-
-  private static boolean names(Step step, Area area) {
-    return locals(step, area).findAny().isPresent();
-  }
-
-  private static Stream<Local> locals(Step step, Area area) {
-    return Stream.concat(step.sources().stream(), step.destinations().stream())
-        .filter(operand -> operand instanceof Local local && local.area() == area)
-        .map(Local.class::cast);
   }
 
   /** How far one channel has come. The step that is next has been measured. */
