@@ -116,7 +116,12 @@ final class MpiPrograms {
   }
 
   private static void abort(Communicator world) {
-    if (world.rank() == 1) {
+    // Rank 0 must have its group before the abort comes, or opening that would throw.
+    Buffer ready = Buffer.allocate(1, ElementType.INT32);
+    if (world.rank() == 0) {
+      world.submit(Call.send(ready, 1, 0));
+    } else {
+      world.run(Call.receive(ready, 0, 0));
       world.abort(new IllegalStateException("bad record"));
     }
     reportFailure(world, Call.barrier());

@@ -35,6 +35,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class HostExecutorTest {
   private static final FifoShape SHAPE = new FifoShape(4, 8 << 10);
   private static final int SLICES = 1024;
+  private static final int MAX_CALLS = 20;
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
@@ -44,26 +45,35 @@ class HostExecutorTest {
         .ifPresent(
             linux -> transports.add(new ShmTransport(linux, Path.of("/dev/shm"), r -> true)));
     transports.add(new TcpTransport());
-    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     try (RankPair pair = new RankPair(Settings.defaults(), control -> transports);
         Side zero = new Side(0, pair.rank(0).connector());
         Side one = new Side(1, pair.rank(1).connector())) {
       Task[] connecting = {zero.allReduce(), one.allReduce()};
       pair.until(() -> advance(zero, one, connecting));
 
-      Task[] tasks = {zero.allReduce(), one.allReduce()};
-      long deadline = System.nanoTime() + TimeUnit.MINUTES.toNanos(2);
-      long before = threads.getCurrentThreadAllocatedBytes();
-      boolean done = false;
-      while (!done && System.nanoTime() - deadline < 0) {
-        done = advance(zero, one, tasks);
+      // The JIT loads classes and constants on the running thread, at moments of its choosing. What
+      // the executor allocates for each slice would show in every call.
+      long least = Long.MAX_VALUE;
+      for (int call = 2; call <= MAX_CALLS && least >= 8 * SLICES; call++) {
+        least = Math.min(least, allocatedByAllReduce(zero, one));
+        assertThat(zero.data.view().getFloat()).isEqualTo(1 << call);
       }
-      long allocated = threads.getCurrentThreadAllocatedBytes() - before;
-
-      assertThat(done).isTrue();
-      assertThat(zero.data.view().getFloat()).isEqualTo(4);
-      assertThat(allocated).isLessThan(8 * SLICES);
+      assertThat(least).isLessThan(8 * SLICES);
     }
+  }
+
+  private static long allocatedByAllReduce(Side zero, Side one) {
+    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    Task[] tasks = {zero.allReduce(), one.allReduce()};
+    long deadline = System.nanoTime() + TimeUnit.MINUTES.toNanos(2);
+    long before = threads.getCurrentThreadAllocatedBytes();
+    boolean done = false;
+    while (!done && System.nanoTime() - deadline < 0) {
+      done = advance(zero, one, tasks);
+    }
+    long allocated = threads.getCurrentThreadAllocatedBytes() - before;
+    assertThat(done).isTrue();
+    return allocated;
   }
 
   private static boolean advance(Side zero, Side one, Task[] tasks) {
