@@ -97,7 +97,8 @@ public interface Communicator extends AutoCloseable {
    * group split from it. Closing twice does nothing, nor does closing throw a failure that a call
    * has already thrown.
    *
-   * @throws DistributedException if the ranks' last calls disagreed and no call has said so
+   * @throws DistributedException if a call failed or the ranks' last calls disagreed, and no call
+   *     has said so
    */
   @Override
   void close();

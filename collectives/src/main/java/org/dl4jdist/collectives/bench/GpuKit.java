@@ -178,11 +178,13 @@ public final class GpuKit implements Callable<Integer> {
   }
 
   private String conformInThreads(int ranks, Settings settings, Map<String, String> path) {
-    ThreadRanks.call(with(settings, path).forThreads(ranks), limit(), world -> conform(world, false));
+    ThreadRanks.call(
+        with(settings, path).forThreads(ranks), limit(), world -> conform(world, false));
     return "";
   }
 
-  private String conformInProcesses(int size, String backend) throws IOException, InterruptedException {
+  private String conformInProcesses(int size, String backend)
+      throws IOException, InterruptedException {
     long deadline = System.nanoTime() + limit().toNanos();
     Path folder = Files.createTempDirectory("gpu-kit");
     Path log = folder.resolve("log");

@@ -155,7 +155,8 @@ final class Audit {
     }
     OptionalLong found = firstDisagreement(accused.getAsLong());
     long patience = found.isPresent() ? STRAGGLER_NANOS : EXPLANATION_NANOS;
-    if (!unanswered.isEmpty() && now - askedAt < patience) {
+    boolean answersDue = !unanswered.isEmpty() || (found.isEmpty() && hasStaleAccountOfSender());
+    if (answersDue && now - askedAt < patience) {
       return Optional.empty();
     }
     long culprit = found.orElse(accused.getAsLong());
@@ -163,6 +164,13 @@ final class Audit {
     return Optional.of(
         Reports.mismatch(
             members, culprit, all, found.isPresent() ? OptionalInt.empty() : refusedSlotFrom));
+  }
+
+  /** The answer to an earlier question may have left its rank before the refused slot did. */
+  private boolean hasStaleAccountOfSender() {
+    return refusedSlotFrom.stream()
+        .mapToObj(accounts::get)
+        .anyMatch(account -> account != null && account.collectives() < accused.getAsLong());
   }
 
   private OptionalLong firstDisagreement(long around) {

@@ -48,7 +48,6 @@ final class Audits {
   }
 
   void listen() {
-    control.farewell(this::lastWords);
     control.onMessage(TOPIC, this::receive);
     control.onDeparture(this::depart);
   }
@@ -124,7 +123,8 @@ final class Audits {
     }
   }
 
-  private synchronized byte[] lastWords() {
+  /** Returns what to tell the others on leaving the job. */
+  synchronized byte[] lastWords() {
     List<LastWord> words = new ArrayList<>(untold);
     open.forEach(
         (id, each) ->

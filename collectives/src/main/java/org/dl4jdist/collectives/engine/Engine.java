@@ -6,7 +6,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.dl4jdist.collectives.CallMismatchException;
 import org.dl4jdist.collectives.Communicator;
@@ -83,6 +85,11 @@ final class Engine {
             new Members(Members.WORLD, everyone, control.rank()),
             new Planner(places, control.rank(), control.settings()));
     audits.listen();
+    control.farewell(
+        () -> {
+          awaitLastSlots();
+          return audits.lastWords();
+        });
     control.publish(Survey.CALL, progress::waitingIn);
     control.publish(Survey.WAITED_NANOS, progress::waitedNanos);
     control.onFailure(
@@ -91,6 +98,21 @@ final class Engine {
           reactor.wake();
         });
     return world;
+  }
+
+  /**
+   * A call may end here before the network has taken its last slots. A JVM that exits without
+   * closing must still send them, or its peers would lose the end of a call that it completed.
+   */
+  private void awaitLastSlots() {
+    long start = System.nanoTime();
+    long limit = TimeUnit.NANOSECONDS.convert(control.settings().timeout());
+    while (reactor.hasBacklog()
+        && communicators.stream().noneMatch(EngineCommunicator::hasPendingCalls)
+        && control.failure() == null
+        && System.nanoTime() - start < limit) {
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+    }
   }
 
   EngineCommunicator open(Members members, Planner planner) {
@@ -138,7 +160,8 @@ final class Engine {
       }
     }
     DistributedException failure = control.failure();
-    boolean concernsCaller = failure instanceof CallMismatchException || !finished;
+    boolean concernsCaller =
+        failure instanceof CallMismatchException || !finished || progress.hasFailedCalls();
     if (failure != null && concernsCaller && !progress.hasReported()) {
       throw progress.report(failure);
     }

@@ -200,8 +200,12 @@ final class EngineCommunicator implements Communicator {
     return wasOpen;
   }
 
+  boolean hasPendingCalls() {
+    return backlog.isPending();
+  }
+
   boolean mustWaitToClose() {
-    return backlog.isPending() || needsConfirmation();
+    return hasPendingCalls() || needsConfirmation();
   }
 
   /** A rank that only sent in its last collective does not know that the others agreed. */

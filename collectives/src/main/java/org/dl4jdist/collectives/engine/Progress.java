@@ -46,6 +46,7 @@ final class Progress {
 
   private volatile boolean closed;
   private volatile boolean reported;
+  private volatile boolean failedCalls;
   private volatile @Nullable Thread background;
 
   Progress(Control control, SelectorReactor reactor, Connector connector, boolean spins) {
@@ -132,6 +133,11 @@ final class Progress {
 
   boolean hasReported() {
     return reported;
+  }
+
+  /** Returns whether the job's failure has ended any call of this rank. */
+  boolean hasFailedCalls() {
+    return failedCalls;
   }
 
   String waitingIn() {
@@ -273,7 +279,14 @@ final class Progress {
   }
 
   private boolean failAll(DistributedException failure) {
-    jobs.stream().filter(job -> !job.isDone()).forEach(job -> job.end(failure));
+    for (Job job : jobs) {
+      if (!job.isDone()) {
+        if (!(job.purpose instanceof Job.Closing)) {
+          failedCalls = true;
+        }
+        job.end(failure);
+      }
+    }
     retire();
     return true;
   }

@@ -6,6 +6,7 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.dl4jdist.collectives.control.Control;
 
@@ -15,7 +16,7 @@ public final class SelectorReactor implements Reactor, AutoCloseable {
 
   private final Control control;
   private final Selector selector;
-  private int backlog;
+  private final AtomicInteger backlog = new AtomicInteger();
 
   /** Opens the selector. Broken connections are reported to {@code control}. */
   public SelectorReactor(Control control) {
@@ -43,12 +44,12 @@ public final class SelectorReactor implements Reactor, AutoCloseable {
 
   @Override
   public void backlog(int change) {
-    backlog += change;
+    backlog.addAndGet(change);
   }
 
-  /** Returns whether any connection is behind. */
+  /** Returns whether any connection is behind. Any thread may ask. */
   public boolean hasBacklog() {
-    return backlog > 0;
+    return backlog.get() > 0;
   }
 
   @Override

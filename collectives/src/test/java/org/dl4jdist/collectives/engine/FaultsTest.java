@@ -87,6 +87,28 @@ class FaultsTest {
   }
 
   @Test
+  void closeThrowsForACallThatFailedWhileNobodyWaited() {
+    CountDownLatch submitted = new CountDownLatch(1);
+    List<Throwable> failures =
+        Ranks.of(2)
+            .failures(
+                world -> {
+                  if (world.rank() == 1) {
+                    assertThat(submitted.await(2, MINUTES)).isTrue();
+                    world.abort(new IllegalStateException("out of data"));
+                    return;
+                  }
+                  Work work = world.submit(Call.barrier());
+                  submitted.countDown();
+                  // The job's limit interrupts this loop.
+                  while (!work.isDone()) {
+                    Thread.sleep(1);
+                  }
+                });
+    assertBlame(failures.subList(0, 1), 1, "out of data");
+  }
+
+  @Test
   void anInterruptFailsTheJobAndStaysSet() {
     List<Throwable> failures =
         Ranks.of(2)
