@@ -198,7 +198,7 @@ public final class DistributedModel<M> extends ModelMethods implements AutoClose
     try {
       session().run(() -> WholeModel.save(network, session(), file, normalizer));
     } catch (UncheckedIOException failure) {
-      throw new IOException(failure.getMessage(), failure);
+      throw Objects.requireNonNull(failure.getCause());
     }
   }
 

@@ -163,10 +163,11 @@ final class StrategyText {
             KEYS.stream().map(Key::name).collect(Collectors.joining(", "))));
   }
 
-  /** Returns how many letters two words have in common, less half of those that they do not. */
+  /** Scores a key by the start and the letters that it has in common with a word. */
   private static double likeness(String key, String word) {
     long shared = key.chars().filter(letter -> word.indexOf(letter) >= 0).count();
-    return key.equals(word) ? Double.MAX_VALUE : 2 * shared - (key.length() + word.length()) / 2.0;
+    int prefix = Arrays.mismatch(key.toCharArray(), word.toCharArray());
+    return prefix < 0 ? Double.MAX_VALUE : 2 * (prefix + shared) - key.length();
   }
 
   static Map<String, String> inOrder(Map<String, String> keys) {

@@ -1,9 +1,11 @@
 package org.dl4jdist;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
@@ -40,7 +42,21 @@ final class WholeModel {
     if (!live) {
       session.together(() -> fill(world.rank() == 0 ? whole : null, network, session));
     }
-    world.onRankZero(() -> write(whole, file.toAbsolutePath(), normalizer));
+    List<IOException> failures = new ArrayList<>();
+    world.onRankZero(
+        () -> {
+          try {
+            write(whole, file.toAbsolutePath(), normalizer);
+          } catch (IOException failure) {
+            failures.add(failure);
+          }
+        });
+    IOException own = failures.isEmpty() ? null : failures.get(0);
+    String cause = world.broadcastString(own == null ? "" : own.toString(), 0);
+    if (!cause.isEmpty()) {
+      throw new UncheckedIOException(
+          new IOException("Rank 0 could not save " + file + ": " + cause, own));
+    }
   }
 
   /** Fills a copy; a rank that has none only contributes. */
@@ -70,7 +86,7 @@ final class WholeModel {
   private static void write(Network<?> network, Path file, @Nullable Normalizer<?> normalizer)
       throws IOException {
     if (Files.isDirectory(file)) {
-      throw new IOException("The model cannot be saved as " + file + ", which is a folder");
+      throw new IOException("It is a folder");
     }
     Files.createDirectories(file.getParent());
     Path partial = file.resolveSibling("." + file.getFileName() + "." + UUID.randomUUID());

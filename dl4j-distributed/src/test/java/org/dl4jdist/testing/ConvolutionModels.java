@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.function.Function;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.conf.CNN2DFormat;
+import org.deeplearning4j.nn.conf.ConvolutionMode;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.ActivationLayer;
 import org.deeplearning4j.nn.conf.layers.BatchNormalization;
@@ -74,12 +75,32 @@ final class ConvolutionModels {
             type ->
                 sequence(
                     base(type, sgd()),
-                    InputType.convolutional(5, 5, 2, CNN2DFormat.NHWC),
+                    InputType.convolutional(6, 5, 2, CNN2DFormat.NHWC),
                     convolution(3),
                     new BatchNormalization(),
+                    convolution(2),
                     softmax(3)),
-            data -> set(data.normal(5, 5, 2), data.oneHot(3)),
+            data -> set(data.normal(6, 5, 2), data.oneHot(3)),
             Trait.BATCH_NORM),
+        classifier(
+            "strided, padded and dilated convolutions",
+            type ->
+                sequence(
+                    base(type, sgd()),
+                    IMAGE,
+                    new ConvolutionLayer.Builder(3, 2)
+                        .padding(2, 1)
+                        .dilation(2, 1)
+                        .nOut(3)
+                        .activation(Activation.RELU)
+                        .build(),
+                    new ConvolutionLayer.Builder(2, 4)
+                        .stride(1, 2)
+                        .convolutionMode(ConvolutionMode.Same)
+                        .nOut(2)
+                        .build(),
+                    new ConvolutionLayer.Builder(3, 1).hasBias(false).stride(2, 2).nOut(2).build(),
+                    softmax(3))),
         classifier(
             "separable, depthwise and transposed convolutions",
             type ->

@@ -24,6 +24,8 @@ import org.nd4j.linalg.lossfunctions.LossUtil;
  * the input's gradient. DL4J's own repeat the forward product in backward and again for the score.
  */
 final class DenseUnit extends Unit {
+  private static final IActivation RELU = new ActivationReLU();
+
   private final FeedForwardLayer layer;
   private final IActivation activation;
   private final @Nullable ILossFunction lossFunction;
@@ -59,12 +61,29 @@ final class DenseUnit extends Unit {
     boolean dense = type == DenseLayer.class && blueprint.output() < 0;
     boolean output = type == OutputLayer.class && blueprint.output() >= 0;
     return (dense || output)
-        && !blueprint.frozen()
         && blueprint.layer() instanceof BaseLayer layer
+        && isPlain(blueprint, layer)
+        && !(layer instanceof DenseLayer plain && plain.hasLayerNorm());
+  }
+
+  /**
+   * Returns whether a layer is trained, has no noise on its weights, and a stateless activation.
+   */
+  static boolean isPlain(LayerBlueprint blueprint, BaseLayer layer) {
+    return !blueprint.frozen()
         && layer.getWeightNoise() == null
-        && !(layer instanceof DenseLayer plain && plain.hasLayerNorm())
         && LayerConfigs.isStock(layer.getActivationFn())
         && !(layer.getActivationFn() instanceof ActivationRReLU);
+  }
+
+  /**
+   * Applies an activation, and leaves in {@code sums} what its backward pass needs: the sums; or,
+   * with no copy, the result of a ReLU, whose slope shows there too.
+   */
+  static INDArray activate(IActivation activation, INDArray sums, boolean training) {
+    boolean inPlace =
+        !training || RELU.equals(activation) || activation instanceof ActivationIdentity;
+    return activation.getActivation(inPlace ? sums : sums.dup(sums.ordering()), training);
   }
 
   DenseUnit(LayerBlueprint blueprint, List<Slot> slots) {
@@ -116,7 +135,7 @@ final class DenseUnit extends Unit {
     /** Products with this column add and sum rows faster than ND4J's broadcasts do. */
     private final INDArray ones;
 
-    /** Before the activation; or after it, if that is ReLU, whose slope shows in its result. */
+    /** As {@link DenseUnit#activate} leaves them. */
     private final INDArray sums;
 
     private final @Nullable Activation output;
@@ -155,13 +174,8 @@ final class DenseUnit extends Unit {
           values, result, step.iteration(), step.epoch(), pass.arena().forward());
     }
 
-    private boolean isRelu() {
-      return activation.equals(new ActivationReLU());
-    }
-
     private INDArray activate() {
-      boolean inPlace = !pass.training() || isRelu() || activation instanceof ActivationIdentity;
-      INDArray values = activation.getActivation(inPlace ? sums : sums.dup('f'), pass.training());
+      INDArray values = DenseUnit.activate(activation, sums, pass.training());
       applyMask(values, mask);
       return values;
     }

@@ -77,6 +77,9 @@ record LayerBlueprint(
     if (DenseUnit.supports(this)) {
       return new DenseUnit(this, slots);
     }
+    if (ConvolutionUnit.supports(this)) {
+      return new ConvolutionUnit(this, slots);
+    }
     return layer() instanceof SameDiffOutputLayer
         ? new UserLossUnit(this, slots)
         : new LayerUnit(this, slots);
