@@ -39,6 +39,7 @@ final class Assembly {
                   dataRanks,
                   strategy.microBatches(),
                   strategy.localBatchNorm(),
+                  strategy.perExample(),
                   () -> mesh.newGroup(Setup.DATA)));
       Layout layout = ModelSplit.layout(network, graph, mesh, strategy, spans);
       long seed = Startup.adoptCounters(network, world);

@@ -9,6 +9,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.deeplearning4j.earlystopping.EarlyStoppingConfiguration;
+import org.deeplearning4j.earlystopping.EarlyStoppingResult;
+import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.dl4jdist.checkpoint.AutoSave;
 import org.dl4jdist.checkpoint.CheckpointInfo;
@@ -24,6 +27,8 @@ import org.dl4jdist.parallel.step.Spans;
 import org.dl4jdist.report.RunReport;
 import org.dl4jdist.report.Tracer;
 import org.jspecify.annotations.Nullable;
+import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
+import org.nd4j.linalg.dataset.api.iterator.MultiDataSetIterator;
 import org.nd4j.linalg.dataset.api.preprocessor.Normalizer;
 
 /**
@@ -43,9 +48,9 @@ import org.nd4j.linalg.dataset.api.preprocessor.Normalizer;
  * methods that end in {@code Local} take this rank's own examples. Results are global, and on every
  * rank.
  *
- * @param <M> MultiLayerNetwork or ComputationGraph
+ * @param <M> MultiLayerNetwork, ComputationGraph or SameDiff
  */
-public final class DistributedModel<M> extends ModelMethods implements AutoCloseable {
+public final class DistributedModel<M> extends TrainingMethods implements AutoCloseable {
   private final Network<M> network;
   private final Strategy strategy;
   private final Spans.Switch spans;
@@ -124,6 +129,23 @@ public final class DistributedModel<M> extends ModelMethods implements AutoClose
   /** Returns the number of shares of the data. */
   public int dataRanks() {
     return session().setup().mesh().size(Setup.DATA);
+  }
+
+  /**
+   * Trains until one of the configuration's conditions holds. Rank 0 scores, decides and saves, and
+   * every rank gets the same result and best model. An exception is thrown, not made a result.
+   */
+  @SuppressWarnings("unchecked") // The configuration is for the wrapped network's class.
+  public <T extends Model> EarlyStoppingResult<T> fit(
+      EarlyStoppingConfiguration<T> configuration, @Nullable DataSetIterator iterator) {
+    return new EarlyStopping<>((DistributedModel<T>) this, configuration).run(() -> fit(iterator));
+  }
+
+  /** As {@link #fit(EarlyStoppingConfiguration, DataSetIterator)}. */
+  @SuppressWarnings("unchecked") // As above.
+  public <T extends Model> EarlyStoppingResult<T> fit(
+      EarlyStoppingConfiguration<T> configuration, @Nullable MultiDataSetIterator iterator) {
+    return new EarlyStopping<>((DistributedModel<T>) this, configuration).run(() -> fit(iterator));
   }
 
   /** Returns the last step's score over the whole batch. This is no collective. */

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.dl4jdist.parallel.data.Buckets;
@@ -39,6 +40,7 @@ public final class Strategy {
   private final int microBatches;
   private final boolean rankZeroReads;
   private final boolean localBatchNorm;
+  private final Set<String> perExample;
   private final double clipNorm;
   private final boolean skipNonFinite;
   private final boolean recompute;
@@ -60,6 +62,7 @@ public final class Strategy {
     microBatches = builder.microBatches;
     rankZeroReads = builder.rankZeroReads;
     localBatchNorm = builder.localBatchNorm;
+    perExample = builder.perExample;
     clipNorm = builder.clipNorm;
     skipNonFinite = builder.skipNonFinite;
     recompute = builder.recompute;
@@ -166,6 +169,10 @@ public final class Strategy {
     return localBatchNorm;
   }
 
+  Set<String> perExample() {
+    return perExample;
+  }
+
   boolean recompute() {
     return recompute;
   }
@@ -215,6 +222,7 @@ public final class Strategy {
     private int microBatches = 1;
     private boolean rankZeroReads;
     private boolean localBatchNorm;
+    private Set<String> perExample = Set.of();
     private double clipNorm = Double.POSITIVE_INFINITY;
     private boolean skipNonFinite;
     private boolean recompute;
@@ -323,6 +331,14 @@ public final class Strategy {
     public Builder localBatchNorm(boolean on) {
       localBatchNorm = on;
       return note("batchnorm", on ? "local" : "global");
+    }
+
+    /**
+     * {@code perexample=a+b}: takes these SameDiff variables as computed for each example apart.
+     */
+    public Builder perExample(String... variables) {
+      perExample = Set.copyOf(layers("perexample", variables));
+      return this;
     }
 
     /** {@code clip}: scales the whole model's gradient down to at most this L2 norm. */

@@ -47,6 +47,7 @@ final class StrategyText {
           new Key("replicate", "layer0", (b, v) -> b.replicate(v.layers())),
           new Key("data", "rank0", (b, v) -> b.rankZeroReads(v.is("rank0", "same"))),
           new Key("batchnorm", "local", (b, v) -> b.localBatchNorm(v.is("local", "global"))),
+          new Key("perexample", "centered", (b, v) -> b.perExample(v.layers())),
           new Key("clip", "1.0", (b, v) -> b.clipNorm(v.number())),
           new Key("nonfinite", "skip", (b, v) -> b.skipNonFinite(v.is("skip", "keep"))),
           new Key("recompute", "true", (b, v) -> b.recompute(v.is("true", "false"))),

@@ -83,14 +83,16 @@ class GradientTrafficTest {
               try (var model =
                   DistributedModel.wrap(
                       wide(), world, Strategy.builder().gradientHook(watching).build())) {
-                model.recordSpans(
-                    (kind, name, micro, start) -> {
-                      if (kind == Spans.Kind.BACKWARD) {
-                        // Nobody awaits the sum: it has to end in the background.
-                        sums.forEach(sum -> sum.toFuture().orTimeout(120, TimeUnit.SECONDS).join());
-                        events.add(name + " after " + sums.size() + " buckets");
-                      }
-                    });
+                ((Spans.Switch) model.session().setup().spans())
+                    .to(
+                        (kind, name, micro, start) -> {
+                          if (kind == Spans.Kind.BACKWARD) {
+                            // Nobody awaits the sum: it has to end in the background.
+                            sums.forEach(
+                                sum -> sum.toFuture().orTimeout(120, TimeUnit.SECONDS).join());
+                            events.add(name + " after " + sums.size() + " buckets");
+                          }
+                        });
                 model.fit(batch(1, 12));
               }
               assertThat(events)

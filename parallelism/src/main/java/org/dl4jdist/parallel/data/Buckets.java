@@ -20,7 +20,7 @@ public final class Buckets {
   private static final long LARGEST_BY_DEFAULT = 25L << 20;
 
   private final List<Range> ranges = new ArrayList<>();
-  private final Set<String> finished = new HashSet<>();
+  private final Set<Writer> finished = new HashSet<>();
   private final List<Started> started = new ArrayList<>();
   private final @Nullable ProcessGroup group;
   private final Options options;
@@ -41,14 +41,17 @@ public final class Buckets {
     }
   }
 
-  /** A bucket: its place in the flat gradients, and the units that write there. */
-  record Range(long from, long to, INDArray gradients, Set<String> units) {}
+  /** A bucket: its place in the flat gradients, and the slots that write there. */
+  record Range(long from, long to, INDArray gradients, Set<Writer> writers) {}
+
+  /** A unit's slot. Tied units have slots of one name. */
+  record Writer(String unit, String parameter) {}
 
   private record Started(GradientHook.Reduction reduction, long time) {}
 
   /**
-   * Divides the gradients, from the last unit's to the first's. A bucket ends with a unit, so a
-   * bucket may be larger than asked.
+   * Divides the gradients, from the last unit's to the first's. A bucket ends with a unit, or in a
+   * model of one unit with a parameter, so it may be larger than asked.
    *
    * @param group null if there is only one data rank
    */
@@ -67,7 +70,7 @@ public final class Buckets {
     long size = options.bytesFor(trained * width) / width;
     long end = flat.length();
     long start = end;
-    Set<String> writers = new HashSet<>();
+    Set<Writer> writers = new HashSet<>();
     for (int u = units.size() - 1; u >= 0; u--) {
       List<Slot> slots = units.get(u).slots();
       for (int s = slots.size() - 1; s >= 0; s--) {
@@ -76,19 +79,19 @@ public final class Buckets {
           add(flat, start, end, writers);
           end = start - slot.length();
         } else {
-          writers.add(units.get(u).name());
+          writers.add(new Writer(units.get(u).name(), slot.shard().name()));
         }
         start -= slot.length();
-      }
-      if (end - start >= size) {
-        add(flat, start, end, writers);
-        end = start;
+        if (end - start >= size && (s == 0 || units.size() == 1)) {
+          add(flat, start, end, writers);
+          end = start;
+        }
       }
     }
     add(flat, start, end, writers);
   }
 
-  private void add(INDArray flat, long from, long to, Set<String> writers) {
+  private void add(INDArray flat, long from, long to, Set<Writer> writers) {
     if (from < to) {
       ranges.add(new Range(from, to, Vectors.range(flat, from, to), Set.copyOf(writers)));
     }
@@ -106,12 +109,12 @@ public final class Buckets {
     awaited = 0;
   }
 
-  /** Sends the buckets that a unit has completed. They leave in order, so all ranks agree on it. */
-  void finish(Unit unit) {
-    finished.add(unit.name());
+  /** Sends the buckets that a slot has completed. They leave in order, so all ranks agree on it. */
+  void finish(Unit unit, Slot slot) {
+    finished.add(new Writer(unit.name(), slot.shard().name()));
     while (options.overlap
         && started.size() < ranges.size()
-        && finished.containsAll(ranges.get(started.size()).units)) {
+        && finished.containsAll(ranges.get(started.size()).writers)) {
       startNext();
     }
   }

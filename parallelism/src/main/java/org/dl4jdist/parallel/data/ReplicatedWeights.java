@@ -109,9 +109,14 @@ public final class ReplicatedWeights implements Weights {
   }
 
   @Override
+  public void finished(Unit unit, Slot slot) {
+    buckets.finish(unit, slot);
+  }
+
+  @Override
   public void release(Visit visit) {
     if (visit.writesGradient() && visit.last()) {
-      buckets.finish(visit.unit());
+      visit.unit().slots().forEach(slot -> buckets.finish(visit.unit(), slot));
     }
   }
 

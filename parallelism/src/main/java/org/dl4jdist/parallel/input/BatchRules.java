@@ -55,7 +55,8 @@ public record BatchRules(UnitGraph graph, boolean divided, boolean truncated) {
 
   private void checkLabels(Batch batch) {
     List<String> outputs = graph.outputs();
-    if (batch.labels().size() > outputs.size()) {
+    // A unit that is no layer, such as a SameDiff graph, says for itself which labels it reads.
+    if (batch.labels().size() > outputs.size() && graph.node(outputs.get(0)).layer() != null) {
       throw new IllegalArgumentException(
           "The network has "
               + outputs.size()

@@ -5,6 +5,6 @@ package org.dl4jdist.parallel.input;
  * does.
  */
 public interface EpochAware {
-  /** Goes to the start of an epoch. */
-  void startEpoch(int epoch);
+  /** Goes to an epoch, and past the batches of it that are done. */
+  void startEpoch(int epoch, long batchesDone);
 }

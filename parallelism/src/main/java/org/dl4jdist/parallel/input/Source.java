@@ -97,8 +97,10 @@ public final class Source {
           "Several epochs need an iterator that can be reset, and this one cannot");
     }
     if (iterator instanceof EpochAware aware) {
-      aware.startEpoch(epoch);
-    } else if (iterator != null && (skip > 0 || !iterator.hasNext()) && canReset.getAsBoolean()) {
+      aware.startEpoch(epoch, skip);
+      return;
+    }
+    if (iterator != null && (skip > 0 || !iterator.hasNext()) && canReset.getAsBoolean()) {
       reset.run();
     }
     for (long skipped = 0; skipped < skip; skipped++) {

@@ -32,10 +32,10 @@ import org.nd4j.linalg.api.ndarray.INDArray;
  * all state is reached through a few fields, so those are swapped for objects that throw.
  */
 final class Claim {
-  private static final String WRAPPED =
+  static final String WRAPPED =
       "This network is wrapped in a DistributedModel, and its own fit would make the ranks differ."
           + " Call model.fit, or close the model first.";
-  private static final String GONE =
+  static final String GONE =
       "This network's %s sharded over the ranks. Use the DistributedModel's output, evaluate or"
           + " save, or call its gather() on all ranks for a whole network.";
 

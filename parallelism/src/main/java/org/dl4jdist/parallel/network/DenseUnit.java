@@ -72,7 +72,7 @@ final class DenseUnit extends Unit {
   static boolean isPlain(LayerBlueprint blueprint, BaseLayer layer) {
     return !blueprint.frozen()
         && layer.getWeightNoise() == null
-        && LayerConfigs.isStock(layer.getActivationFn())
+        && LayerConfigs.isStock(layer.getActivationFn().getClass())
         && !(layer.getActivationFn() instanceof ActivationRReLU);
   }
 

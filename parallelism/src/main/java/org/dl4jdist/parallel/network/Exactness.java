@@ -1,6 +1,7 @@
 package org.dl4jdist.parallel.network;
 
 import java.util.List;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.deeplearning4j.nn.api.layers.LayerConstraint;
 import org.deeplearning4j.nn.conf.constraint.BaseConstraint;
@@ -24,11 +25,16 @@ public final class Exactness {
    * How a batch is divided.
    *
    * @param localBatchNorm whether the user accepts statistics of each micro-batch on its own
+   * @param perExample SameDiff variables that the user says are computed for each example apart
    * @param dataRanks makes a group of the data ranks for use inside layers; it is asked at most
    *     once
    */
   public record Division(
-      int shares, int microBatches, boolean localBatchNorm, Supplier<ProcessGroup> dataRanks) {}
+      int shares,
+      int microBatches,
+      boolean localBatchNorm,
+      Set<String> perExample,
+      Supplier<ProcessGroup> dataRanks) {}
 
   /**
    * Returns a graph whose shares add up to what the given one computes on the whole batch.
@@ -38,6 +44,9 @@ public final class Exactness {
   public static UnitGraph forShares(UnitGraph graph, Division division) {
     if (division.shares == 1 && division.microBatches == 1) {
       return graph;
+    }
+    if (graph.nodes().get(0).unit() instanceof SameDiffUnit unit) {
+      return graph.replace(node -> unit.forShares(division));
     }
     graph.nodes().forEach(node -> requireDivisible(node, division));
     if (graph.nodes().stream().noneMatch(node -> exchanges(node, division))) {

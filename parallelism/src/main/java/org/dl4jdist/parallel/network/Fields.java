@@ -26,7 +26,7 @@ final class Fields {
   private static Field field(Object owner, String name) {
     for (Class<?> type = owner.getClass(); type != null; type = type.getSuperclass()) {
       for (Field field : type.getDeclaredFields()) {
-        if (field.getName().equals(name) && type.getName().startsWith("org.deeplearning4j.")) {
+        if (field.getName().equals(name) && LayerConfigs.isStock(type)) {
           field.setAccessible(true);
           return field;
         }

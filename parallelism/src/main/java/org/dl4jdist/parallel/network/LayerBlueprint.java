@@ -85,6 +85,11 @@ record LayerBlueprint(
         : new LayerUnit(this, slots);
   }
 
+  LayerBlueprint asFrozen() {
+    return new LayerBlueprint(
+        name, prefix, index, inputs, configuration, preprocessor, type, true, -1, inGraph);
+  }
+
   /** Returns whether backward ends here. */
   boolean stopsGradient() {
     return frozen || layer() instanceof FrozenLayer;

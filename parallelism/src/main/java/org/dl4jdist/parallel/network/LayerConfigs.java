@@ -98,8 +98,8 @@ final class LayerConfigs {
   }
 
   /** Returns whether DL4J itself ships the class. */
-  static boolean isStock(Object configuration) {
-    String name = configuration.getClass().getName();
+  static boolean isStock(Class<?> type) {
+    String name = type.getName();
     return name.startsWith("org.deeplearning4j.") || name.startsWith("org.nd4j.");
   }
 }

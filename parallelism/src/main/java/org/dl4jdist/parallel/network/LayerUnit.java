@@ -34,7 +34,7 @@ class LayerUnit extends InstanceUnit<Layer> {
     this.blueprint = blueprint;
     var layer = blueprint.layer();
     boolean leavesInput =
-        LayerConfigs.isStock(layer)
+        LayerConfigs.isStock(layer.getClass())
             && (layer instanceof SubsamplingLayer || (layer instanceof BaseLayer && length() > 0));
     this.copiesInput = !leavesInput;
   }
@@ -70,9 +70,7 @@ class LayerUnit extends InstanceUnit<Layer> {
   @Nullable Activation forward(Layer layer, List<Activation> inputs, Pass pass) {
     Activation input = inputs.get(0);
     Arena arena = pass.arena();
-    noise.enter(pass);
-    layer.setIterationCount(pass.step().iteration());
-    layer.setEpochCount(pass.step().epoch());
+    enter(layer, pass);
     Pair<INDArray, MaskState> mask =
         input.mask() == null
             ? null
@@ -91,6 +89,13 @@ class LayerUnit extends InstanceUnit<Layer> {
       return null;
     }
     return Activation.masked(arena.briefly(() -> arena.keep(activate(layer, values, pass))), mask);
+  }
+
+  /** Tells a layer, and its noise, which pass it is in. */
+  final void enter(Layer layer, Pass pass) {
+    noise.enter(pass);
+    layer.setIterationCount(pass.step().iteration());
+    layer.setEpochCount(pass.step().epoch());
   }
 
   private INDArray activate(Layer layer, INDArray input, Pass pass) {

@@ -13,6 +13,7 @@ import org.dl4jdist.parallel.shard.Holding;
 import org.dl4jdist.parallel.shard.Parameter;
 import org.dl4jdist.parallel.shard.ShardData;
 import org.jspecify.annotations.Nullable;
+import org.nd4j.autodiff.samediff.SameDiff;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.api.preprocessor.Normalizer;
@@ -36,8 +37,11 @@ public interface Network<M> {
     if (model instanceof ComputationGraph graph) {
       return (Network<M>) new GraphNetwork(graph);
     }
+    if (model instanceof SameDiff graph) {
+      return (Network<M>) new SameDiffNetwork(graph);
+    }
     throw new IllegalArgumentException(
-        "Only a MultiLayerNetwork or a ComputationGraph can be wrapped, not "
+        "Only a MultiLayerNetwork, a ComputationGraph or a SameDiff can be wrapped, not "
             + model.getClass().getName());
   }
 
@@ -98,7 +102,7 @@ public interface Network<M> {
   List<Holding> holdings();
 
   /** Applies the layers' constraints to the model's own parameters. */
-  void constrain();
+  default void constrain() {}
 
   /** Returns the number of updates so far. */
   int iteration();
@@ -110,7 +114,9 @@ public interface Network<M> {
   void setCounters(int iteration, int epoch);
 
   /** Returns whether DL4J's score includes the regularization of a parameter. */
-  boolean scoresRegularizationOf(Parameter parameter);
+  default boolean scoresRegularizationOf(Parameter parameter) {
+    return true;
+  }
 
   /** Sets and returns the model's score, from the sums over all ranks. */
   double setScore(double loss, double regularization, long examples);
@@ -119,7 +125,21 @@ public interface Network<M> {
   Listeners listeners();
 
   /** Returns other listeners of this model; the collection is read at each event. */
-  Listeners listeners(Collection<TrainingListener> others);
+  default Listeners listeners(Collection<TrainingListener> others) {
+    return new Listeners() {
+      @Override
+      public boolean isEmpty() {
+        return true;
+      }
+
+      @Override
+      public void requireUsable(Sharded sharded) {
+        if (!others.isEmpty()) {
+          throw SameDiffListeners.wrongKind();
+        }
+      }
+    };
+  }
 
   /**
    * Takes the model over: its own {@code fit} throws from now on, and so does any use of what is

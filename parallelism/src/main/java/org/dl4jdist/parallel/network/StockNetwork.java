@@ -121,6 +121,11 @@ abstract class StockNetwork<M extends Model> implements Network<M> {
 
   abstract void showActivations(TrainingListener listener, Map<String, INDArray> activations);
 
+  /** Returns the blueprints, in the order of the graph's nodes. */
+  final List<Blueprint> blueprints() {
+    return blueprints;
+  }
+
   /** Returns the blueprints in the order in which {@code init} draws their values. */
   List<Blueprint> initialOrder(List<Blueprint> flatOrder) {
     return flatOrder;
@@ -208,7 +213,7 @@ abstract class StockNetwork<M extends Model> implements Network<M> {
     INDArray flat = flatParameters();
     Updater updater = Arena.outside(this::updater);
     if (updater != viewedUpdater) {
-      if (!LayerConfigs.isStock(updater)) {
+      if (!LayerConfigs.isStock(updater.getClass())) {
         throw new IllegalArgumentException(
             "The network's own Updater "
                 + updater.getClass().getName()

@@ -1,6 +1,7 @@
 package org.dl4jdist.parallel.network;
 
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
@@ -38,6 +39,12 @@ public interface Tape {
    *
    * @param accumulate whether to add to the bound gradients, or overwrite all of them
    * @param toInputs whether anybody will read the inputs' gradients
+   * @param finished may be told of each slot as its gradient is done, so that it can leave early
    */
-  record Request(boolean accumulate, boolean toInputs) {}
+  record Request(boolean accumulate, boolean toInputs, Consumer<Slot> finished) {
+    /** Creates a request that nobody watches. */
+    public Request(boolean accumulate, boolean toInputs) {
+      this(accumulate, toInputs, slot -> {});
+    }
+  }
 }

@@ -49,7 +49,8 @@ record VertexBlueprint(
 
   @Override
   public String description() {
-    boolean hasState = vertex instanceof PreprocessorVertex || !LayerConfigs.isStock(vertex);
+    boolean hasState =
+        vertex instanceof PreprocessorVertex || !LayerConfigs.isStock(vertex.getClass());
     return (hasState ? vertex.getClass().getName() : vertex.toString()) + " reading " + inputs;
   }
 

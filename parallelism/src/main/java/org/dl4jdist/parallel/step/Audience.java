@@ -40,6 +40,10 @@ final class Audience {
     everywhere.requireUsable(weights.sharded());
   }
 
+  boolean wantsToStop() {
+    return ownFire() && own.wantsToStop();
+  }
+
   boolean readsGradients() {
     return (ownFire() && own.readGradients()) || everywhere.readGradients();
   }

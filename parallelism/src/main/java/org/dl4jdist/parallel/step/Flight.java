@@ -7,11 +7,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.deeplearning4j.nn.api.MaskState;
 import org.dl4jdist.parallel.network.Activation;
 import org.dl4jdist.parallel.network.Arena;
 import org.dl4jdist.parallel.network.Batch;
 import org.dl4jdist.parallel.network.Pass;
+import org.dl4jdist.parallel.network.Slot;
 import org.dl4jdist.parallel.network.Tape;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -99,11 +101,12 @@ final class Flight {
   }
 
   /** Runs a unit backward, adds to the gradients of the wanted inputs, and returns its loss. */
-  double backward(Node node, Set<String> wanted, boolean accumulate) {
+  double backward(Node node, Set<String> wanted, boolean accumulate, Consumer<Slot> finished) {
     Tape tape = Objects.requireNonNull(tapes.get(node.name()));
     List<INDArray> toInputs =
         tape.backward(
-            gradients.remove(node.name()), new Tape.Request(accumulate, !wanted.isEmpty()));
+            gradients.remove(node.name()),
+            new Tape.Request(accumulate, !wanted.isEmpty(), finished));
     for (int i = 0; i < toInputs.size(); i++) {
       if (wanted.contains(node.inputs().get(i))) {
         gradients.merge(node.inputs().get(i), toInputs.get(i), INDArray::addi);

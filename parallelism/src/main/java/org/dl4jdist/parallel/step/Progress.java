@@ -102,6 +102,11 @@ public final class Progress {
     requests.accumulateAndGet(TERMINATE, (a, b) -> a | b);
   }
 
+  /** Shows another's last score, as after pretraining a layer. */
+  public void adoptScore(Progress other) {
+    score = other.score;
+  }
+
   long takeRequests() {
     return requests.getAndSet(0);
   }

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import org.dl4jdist.group.ProcessGroup;
@@ -25,6 +26,30 @@ public final class Startup {
 
   private Startup() {}
 
+  /** The first place at which a rank's list is not rank 0's. */
+  public record Difference(int rank, String first, String other) {}
+
+  /**
+   * Compares the ranks' lists of texts, by a digest unless they differ. All get the same answer.
+   */
+  public static Optional<Difference> firstDifference(ProcessGroup world, List<String> items) {
+    String own =
+        items.stream().map(item -> item.replace('\n', ' ') + "\n").collect(Collectors.joining())
+            + "nothing more";
+    List<String> digests =
+        world.allGatherStrings(UUID.nameUUIDFromBytes(own.getBytes(UTF_8)).toString());
+    for (int rank = 1; rank < world.size(); rank++) {
+      if (!digests.get(rank).equals(digests.get(0))) {
+        String[] first = world.broadcastString(own, 0).split("\n");
+        String[] other = world.broadcastString(own, rank).split("\n");
+        int line =
+            Math.min(Arrays.mismatch(first, other), Math.min(first.length, other.length) - 1);
+        return Optional.of(new Difference(rank, first[line], other[line]));
+      }
+    }
+    return Optional.empty();
+  }
+
   /**
    * Checks that all ranks give the same named texts, in the same order.
    *
@@ -32,28 +57,24 @@ public final class Startup {
    */
   public static void requireSame(ProcessGroup world, Map<String, String> description) {
     List<String> lines = new ArrayList<>();
-    description.forEach((name, text) -> lines.add(name + "\t" + text.replace('\n', ' ')));
-    String own = String.join("\n", lines);
-    List<String> digests =
-        world.allGatherStrings(UUID.nameUUIDFromBytes(own.getBytes(UTF_8)).toString());
-    for (int rank = 1; rank < world.size(); rank++) {
-      if (!digests.get(rank).equals(digests.get(0))) {
-        throw new IllegalArgumentException(
-            difference(world.broadcastString(own, 0), world.broadcastString(own, rank), rank));
-      }
+    description.forEach((name, text) -> lines.add(name + "\t" + text));
+    Difference difference = firstDifference(world, lines).orElse(null);
+    if (difference != null) {
+      String name =
+          (difference.first.contains("\t") ? difference.first : difference.other).split("\t")[0];
+      int at =
+          Math.max(
+              0, Arrays.mismatch(difference.first.toCharArray(), difference.other.toCharArray()));
+      throw new IllegalArgumentException(
+          String.format(
+              "Ranks 0 and %d wrapped different things. They first differ in %s: rank 0 has \"%s\""
+                  + " where rank %d has \"%s\". Give every rank the same network and strategy.",
+              difference.rank,
+              name,
+              around(difference.first, at),
+              difference.rank,
+              around(difference.other, at)));
     }
-  }
-
-  private static String difference(String first, String other, int rank) {
-    String[] expected = (first + "\nthe end\tno more layers").split("\n");
-    String[] found = (other + "\nthe end\tno more layers").split("\n");
-    int line = Math.max(0, Arrays.mismatch(expected, found));
-    String name = (expected.length > found.length ? expected : found)[line].split("\t")[0];
-    int at = Math.max(0, Arrays.mismatch(expected[line].toCharArray(), found[line].toCharArray()));
-    return String.format(
-        "Ranks 0 and %d wrapped different things. They first differ in %s: rank 0 has \"%s\" where"
-            + " rank %d has \"%s\". Give every rank the same network and strategy.",
-        rank, name, around(expected[line], at), rank, around(found[line], at));
   }
 
   private static String around(String line, int at) {

@@ -13,10 +13,12 @@ import org.dl4jdist.parallel.network.Activation;
 import org.dl4jdist.parallel.network.Arena;
 import org.dl4jdist.parallel.network.Batch;
 import org.dl4jdist.parallel.network.Pass;
+import org.dl4jdist.parallel.network.Slot;
 import org.dl4jdist.parallel.network.Unit;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
 import org.dl4jdist.parallel.step.Program.Instruction;
 import org.dl4jdist.parallel.step.Spans.Kind;
+import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** Runs this rank's share of a batch through its units, under every strategy. */
@@ -141,9 +143,21 @@ final class Step {
         case BACKWARD ->
             inside(
                 instruction,
-                flight -> loss += flight.backward(node, instruction.edges(), accumulate));
+                flight ->
+                    loss +=
+                        flight.backward(
+                            node,
+                            instruction.edges(),
+                            accumulate,
+                            slot -> finished(instruction.visit(), slot)));
         case FINISH_GRADIENT -> node.unit().finishGradient(accumulate);
         default -> node.unit().contributeNothing(accumulate);
+      }
+    }
+
+    private void finished(@Nullable Visit visit, Slot slot) {
+      if (visit != null && visit.last()) {
+        weights.finished(visit.unit(), slot);
       }
     }
 

@@ -119,6 +119,9 @@ public final class Trainer {
     }
     if (!progress.stopped()) {
       session.together(() -> audience.tell(Listeners::epochEnded));
+      if (more && audience.wantsToStop()) {
+        progress.requestStop();
+      }
       progress.epochDone();
       saves.afterEpoch();
     }

@@ -2,6 +2,8 @@ package org.dl4jdist.parallel.step;
 
 import java.util.List;
 import org.dl4jdist.parallel.network.Network;
+import org.dl4jdist.parallel.network.Slot;
+import org.dl4jdist.parallel.network.Unit;
 import org.dl4jdist.parallel.optimizer.Update;
 import org.dl4jdist.parallel.shard.Holding;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -29,6 +31,9 @@ public interface Weights extends AutoCloseable {
    * @return whether the bound gradients hold a partial sum that backward must add to
    */
   boolean acquire(Visit visit);
+
+  /** Says, during a unit's last visit, that one slot's gradient is complete. Few units do. */
+  default void finished(Unit unit, Slot slot) {}
 
   /** Says that the visit is over. After a unit's last one, its gradient can be sent. */
   void release(Visit visit);

@@ -1,21 +1,14 @@
 package org.dl4jdist;
 
-import java.util.List;
-import java.util.Map;
 import java.util.function.Supplier;
 import org.deeplearning4j.nn.conf.layers.FeedForwardLayer;
 import org.dl4jdist.parallel.input.Sharing;
 import org.dl4jdist.parallel.input.Source;
 import org.dl4jdist.parallel.network.Batch;
 import org.dl4jdist.parallel.network.UnitGraph;
-import org.dl4jdist.parallel.step.Predictor;
 import org.dl4jdist.parallel.step.Session;
 import org.dl4jdist.parallel.step.Trainer;
 import org.jspecify.annotations.Nullable;
-import org.nd4j.evaluation.IEvaluation;
-import org.nd4j.evaluation.classification.Evaluation;
-import org.nd4j.evaluation.classification.ROC;
-import org.nd4j.evaluation.regression.RegressionEvaluation;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.api.DataSet;
 import org.nd4j.linalg.dataset.api.MultiDataSet;
@@ -23,22 +16,19 @@ import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 import org.nd4j.linalg.dataset.api.iterator.MultiDataSetIterator;
 import org.nd4j.linalg.util.FeatureUtil;
 
-/** The methods of a {@link DistributedModel} that take data, with DL4J's names and overloads. */
-public abstract sealed class ModelMethods permits DistributedModel {
+/** The methods of a {@link DistributedModel} that train, with DL4J's names and overloads. */
+public abstract sealed class TrainingMethods extends InferenceMethods permits DistributedModel {
   private final Session session;
   private final Trainer trainer;
-  private final Predictor predictor;
+  private final Pretraining pretraining;
   private final Sharing global;
 
-  ModelMethods(Session session, Strategy strategy) {
+  TrainingMethods(Session session, Strategy strategy) {
+    super(session, strategy);
     this.session = session;
     trainer = new Trainer(session, strategy.checkInterval());
-    predictor = new Predictor(session);
-    global = strategy.rankZeroReads() ? Sharing.RANK_ZERO : Sharing.SAME;
-  }
-
-  final Session session() {
-    return session;
+    pretraining = new Pretraining(session, strategy);
+    global = sharing();
   }
 
   final Trainer trainer() {
@@ -159,107 +149,44 @@ public abstract sealed class ModelMethods permits DistributedModel {
     fit(() -> Batch.of(features, labels, null, null), Sharing.LOCAL);
   }
 
-  /** Returns the network's first output for a batch. */
-  public final INDArray output(@Nullable INDArray features) {
-    return output(features, null);
+  /** Pretrains each autoencoder and VAE in turn, for one epoch. */
+  public final void pretrain(@Nullable DataSetIterator iterator) {
+    pretrain(iterator, 1);
   }
 
-  /** Returns the network's first output for a batch with a mask. */
-  public final INDArray output(@Nullable INDArray features, @Nullable INDArray featuresMask) {
-    return output(() -> Batch.of(features, null, featuresMask, null))[0];
+  /** Pretrains each autoencoder and VAE in turn. */
+  public final void pretrain(@Nullable DataSetIterator iterator, int epochs) {
+    pretraining.all(own -> own.fit(Source.of(iterator), epochs, global));
   }
 
-  /** Returns all of the network's outputs for a batch of several inputs. */
-  public final INDArray[] output(INDArray @Nullable [] features) {
-    return output(features, null);
+  /** Pretrains each autoencoder and VAE in turn. */
+  public final void pretrain(@Nullable MultiDataSetIterator iterator, int epochs) {
+    pretraining.all(own -> own.fit(Source.of(iterator), epochs, global));
   }
 
-  /** Returns all of the network's outputs for a batch of several inputs, with masks. */
-  public final INDArray[] output(
-      INDArray @Nullable [] features, INDArray @Nullable [] featureMasks) {
-    return output(() -> Batch.of(features, null, featureMasks, null));
+  /** Pretrains one layer of a MultiLayerNetwork for one epoch. */
+  public final void pretrainLayer(int layer, @Nullable DataSetIterator iterator) {
+    pretrainLayer(layer, iterator, 1);
   }
 
-  private INDArray[] output(Supplier<Batch> batch) {
-    return session.call(() -> predictor.output(Source.once(batch), global));
+  /** Pretrains one layer of a MultiLayerNetwork. */
+  public final void pretrainLayer(int layer, @Nullable DataSetIterator iterator, int epochs) {
+    pretraining.one(layer, own -> own.fit(Source.of(iterator), epochs, global));
   }
 
-  /** Evaluates the first output as a classifier. */
-  public final Evaluation evaluate(@Nullable DataSetIterator iterator) {
-    List<String> names =
-        iterator == null || global != Sharing.SAME ? null : Source.classNames(iterator);
-    return evaluate(iterator, names == null ? new Evaluation() : new Evaluation(names));
+  /** Pretrains one layer of a MultiLayerNetwork on one batch. */
+  public final void pretrainLayer(int layer, @Nullable INDArray features) {
+    pretraining.one(
+        layer, own -> own.fit(Source.once(() -> Batch.of(features, null, null, null)), global));
   }
 
-  /** Evaluates the first output as a classifier. */
-  public final Evaluation evaluate(@Nullable MultiDataSetIterator iterator) {
-    return evaluate(iterator, new Evaluation());
+  /** Pretrains the named layer for one epoch. */
+  public final void pretrainLayer(String layer, @Nullable DataSetIterator iterator) {
+    pretraining.one(layer, own -> own.fit(Source.of(iterator), global));
   }
 
-  /**
-   * Shows every example of the first output once to an evaluation of any kind, and returns that.
-   */
-  public final <T extends IEvaluation<?>> T evaluate(
-      @Nullable DataSetIterator iterator, T evaluation) {
-    return evaluate(Source.of(iterator), global, evaluation);
-  }
-
-  /** As {@link #evaluate(DataSetIterator, IEvaluation)}. */
-  public final <T extends IEvaluation<?>> T evaluate(
-      @Nullable MultiDataSetIterator iterator, T evaluation) {
-    return evaluate(Source.of(iterator), global, evaluation);
-  }
-
-  /**
-   * Runs several evaluations in one pass; the keys are the indices of the outputs that they judge.
-   */
-  public final void evaluate(
-      @Nullable MultiDataSetIterator iterator,
-      Map<Integer, ? extends List<? extends IEvaluation<?>>> evaluations) {
-    session.run(() -> predictor.evaluate(Source.of(iterator), global, evaluations));
-  }
-
-  private <T extends IEvaluation<?>> T evaluate(Source source, Sharing sharing, T evaluation) {
-    session.run(() -> predictor.evaluate(source, sharing, Map.of(0, List.of(evaluation))));
-    return evaluation;
-  }
-
-  /**
-   * As DL4J's method: runs several evaluations of the first output in one pass, and returns them.
-   */
-  @SafeVarargs
-  @SuppressWarnings("varargs") // The array goes back to the caller who made it.
-  public final <T extends IEvaluation<?>> T[] doEvaluation(
-      @Nullable DataSetIterator iterator, T... evaluations) {
-    Source source = Source.of(iterator);
-    session.run(() -> predictor.evaluate(source, global, Map.of(0, List.of(evaluations))));
-    return evaluations;
-  }
-
-  /** Evaluates the first output as a regression. */
-  public final RegressionEvaluation evaluateRegression(@Nullable DataSetIterator iterator) {
-    return evaluate(iterator, new RegressionEvaluation());
-  }
-
-  /** Evaluates the first output as a binary classifier; 0 steps gives the exact curve. */
-  public final ROC evaluateROC(@Nullable DataSetIterator iterator, int thresholdSteps) {
-    return evaluate(iterator, new ROC(thresholdSteps));
-  }
-
-  /** Evaluates the first output as a classifier, over all ranks' own examples. */
-  public final Evaluation evaluateLocal(@Nullable DataSetIterator iterator) {
-    return evaluateLocal(iterator, new Evaluation());
-  }
-
-  /** As {@link #evaluate(DataSetIterator, IEvaluation)}, over all ranks' own examples. */
-  public final <T extends IEvaluation<?>> T evaluateLocal(
-      @Nullable DataSetIterator iterator, T evaluation) {
-    return evaluate(Source.of(iterator), Sharing.LOCAL, evaluation);
-  }
-
-  /** As {@link #evaluate(DataSetIterator, IEvaluation)}, over all ranks' own examples. */
-  public final <T extends IEvaluation<?>> T evaluateLocal(
-      @Nullable MultiDataSetIterator iterator, T evaluation) {
-    return evaluate(Source.of(iterator), Sharing.LOCAL, evaluation);
+  /** Pretrains the named layer for one epoch. */
+  public final void pretrainLayer(String layer, @Nullable MultiDataSetIterator iterator) {
+    pretraining.one(layer, own -> own.fit(Source.of(iterator), global));
   }
 }
