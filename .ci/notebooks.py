@@ -1,4 +1,4 @@
-"""Checks the notebooks that were just executed in a directory, their report, and IJava's bad days."""
+"""DIRECTORY CHECK...: the `outputs` and the `report` of the notebooks executed there, or a live `kernel`."""
 
 import json
 import os
@@ -19,7 +19,7 @@ WORK = Path(sys.argv[1])
 def outputs(notebook: str) -> str:
     cells = json.loads((WORK / notebook).read_text())["cells"]
     shown = (output for cell in cells for output in cell.get("outputs", []))
-    return "\n".join("".join(out.get("text") or out["data"].get("image/svg+xml", "")) for out in shown)
+    return "".join("".join(out.get("text") or out.get("data", {}).get("image/svg+xml", "")) for out in shown)
 
 
 def expect(pattern: str, text: str) -> None:
@@ -29,11 +29,11 @@ def expect(pattern: str, text: str) -> None:
 def check_outputs() -> None:
     expect(r"allReduce( +\[111, 222, 333\]){3}.*<svg", outputs("1-collectives.ipynb"))
     trained = outputs("2-data-parallel.ipynb")
-    for pattern in ("step 235 of 235", r"\[rank 1\] done after 235", r"accuracy 0\.[789]", "Timeline"):
+    for pattern in ("step 141 of 141", r"\[rank 1\] done after 141", r"accuracy 0\.[789]", "Timeline"):
         expect(pattern, trained)
     stages = re.findall(r"zero=\d +(\d+) MiB +loss (\S+)", outputs("3-zero-memory.ipynb"))
     losses = [float(loss) for _, loss in stages]
-    assert len(stages) == 4 and max(losses) - min(losses) < 1e-4, stages
+    assert len(stages) == 4 and min(losses) > 0 and max(losses) - min(losses) < 3e-5, stages
     expect("step 60 of 60.*bubble: .*every rank holds a part", outputs("4-gpt-on-a-mesh.ipynb"))
 
 
@@ -123,6 +123,6 @@ def check_kernel() -> None:
 
 
 if __name__ == "__main__":
-    for check in (check_outputs, check_report, check_kernel):
-        check()
-        print(check.__name__, "passed", flush=True)
+    for name in sys.argv[2:]:
+        {"outputs": check_outputs, "report": check_report, "kernel": check_kernel}[name]()
+        print(f"Checked the {name}.", flush=True)
