@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.Objects;
 import java.util.Random;
+import java.util.function.IntSupplier;
 import java.util.stream.Stream;
 import org.dl4jdist.DistributedModel;
 import org.dl4jdist.group.ProcessGroup;
@@ -46,6 +47,7 @@ public final class ShardedIterator<R> implements DataSetIterator, EpochAware {
   private final long seed;
   private final int share;
   private final int shares;
+  private final IntSupplier presentEpoch;
   private List<R> order = List.of();
   private long position;
   private @Nullable DataSetPreProcessor preProcessor;
@@ -82,7 +84,8 @@ public final class ShardedIterator<R> implements DataSetIterator, EpochAware {
     this.seed = seed;
     share = model.dataRank();
     shares = model.dataRanks();
-    startEpoch(model.epoch(), 0);
+    presentEpoch = model::epoch;
+    reset();
   }
 
   /**
@@ -173,6 +176,11 @@ public final class ShardedIterator<R> implements DataSetIterator, EpochAware {
   }
 
   @Override
+  public boolean isShare() {
+    return shares > 1;
+  }
+
+  @Override
   public boolean hasNext() {
     return !nextRecords().isEmpty();
   }
@@ -217,10 +225,10 @@ public final class ShardedIterator<R> implements DataSetIterator, EpochAware {
         "Batches have " + batchSize + " records over all ranks");
   }
 
-  /** Goes back to the start of the present epoch's order. */
+  /** Goes to the start of the model's present epoch, so an iterator around this reshuffles too. */
   @Override
   public void reset() {
-    position = 0;
+    startEpoch(presentEpoch.getAsInt(), 0);
   }
 
   @Override

@@ -15,10 +15,15 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.deeplearning4j.datasets.iterator.EarlyTerminationDataSetIterator;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.dl4jdist.DistributedModel;
+import org.dl4jdist.Strategy;
+import org.dl4jdist.checkpoint.CheckpointPolicy;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
@@ -69,6 +74,39 @@ class ShardedDataTest {
   void aRunResumedOnOtherRanksEndsWhereAnUnbrokenOneDoes(@TempDir Path folder) {
     train(2, 1, folder);
     requireSame(train(3, 3, folder).get(0).network, train(1, 3, null).get(0).network);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aRunResumesInMidEpochEvenThroughAnotherIterator(boolean wrapped, @TempDir Path folder) {
+    MultiLayerNetwork unbroken = train(1, 3, null).get(0).network;
+    for (int ranks : new int[] {2, 3}) {
+      ranks(ranks)
+          .run(
+              world -> {
+                try (var model = DistributedModel.wrap(mlp(), world)) {
+                  model.resumeOrStart(CheckpointPolicy.in(folder).everySteps(5));
+                  assertThat(model.iteration()).isEqualTo(ranks == 2 ? 0 : 5);
+                  DataSetIterator own = ShardedIterator.of(model, RECORDS, 7, 99, r -> batch(r, 1));
+                  model.fitLocal(wrapped ? new EarlyTerminationDataSetIterator(own, 100) : own, 3);
+                  requireSame(model.network(), unbroken);
+                }
+              });
+    }
+  }
+
+  @Test
+  void oneRanksShareIsNotTakenForTheWholeBatch() {
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(mlp(), world, Strategy.parse("data=rank0"))) {
+                var own = ShardedIterator.of(model, RECORDS, 7, 99, record -> batch(record, 1));
+                assertThatThrownBy(() -> model.fit(own)).hasMessageContaining("fitLocal");
+                assertThatThrownBy(() -> model.evaluate(own)).hasMessageContaining("evaluateLocal");
+                assertThat(model.evaluateLocal(own).getNumRowCounter()).isEqualTo(RECORDS.size());
+              }
+            });
   }
 
   @Test

@@ -7,4 +7,9 @@ package org.dl4jdist.parallel.input;
 public interface EpochAware {
   /** Goes to an epoch, and past the batches of it that are done. */
   void startEpoch(int epoch, long batchesDone);
+
+  /** Returns whether each batch is only this rank's share of a larger one. */
+  default boolean isShare() {
+    return false;
+  }
 }

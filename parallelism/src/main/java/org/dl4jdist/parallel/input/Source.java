@@ -19,6 +19,10 @@ public final class Source {
   private final BooleanSupplier canReset;
   private final Runnable reset;
   private List<? extends Serializable> metadata = List.of();
+  private @Nullable Batch last;
+
+  /** A batch that a stopped {@code fit} took from this iterator, and did not train on. */
+  private @Nullable Batch unused;
 
   private Source(@Nullable Iterator<?> iterator, BooleanSupplier canReset, Runnable reset) {
     this.iterator = iterator;
@@ -66,6 +70,17 @@ public final class Source {
   }
 
   /**
+   * Takes over from a source in which training was stopped. If that had this iterator, and it
+   * cannot be reset, it is past the batches that are done already.
+   */
+  @SuppressWarnings("ReferenceEquality") // The position belongs to one iterator object.
+  public void goOnFrom(@Nullable Source stopped) {
+    if (stopped != null && stopped.iterator == iterator && !canReset.getAsBoolean()) {
+      unused = stopped.last;
+    }
+  }
+
+  /**
    * Returns a supplier of one epoch's batches, and then of null.
    *
    * @param skip how many to leave out, because they were trained on before a checkpoint
@@ -84,9 +99,16 @@ public final class Source {
             throw new IllegalArgumentException(
                 "The iterator is null on a rank that has to read it");
           }
-          start(epoch, skip, more);
+          if (iterator instanceof EpochAware aware && aware.isShare() && sharing != Sharing.LOCAL) {
+            throw new IllegalArgumentException(
+                "This iterator gives only one rank's share of each batch. Pass it to fitLocal or"
+                    + " evaluateLocal.");
+          }
+          start(epoch, unused == null ? skip : 0, more);
         }
-        return next();
+        last = unused == null ? next() : unused;
+        unused = null;
+        return last;
       }
     };
   }
