@@ -112,6 +112,7 @@ class SameDiffTest {
         "mean and a penalty | dp=3",
         "sum and mean | dp=2,micro=2",
         "one for each example | dp=3",
+        "cross-entropy | dp=3,zero=2,micro=2",
         "summing loss | dp=2,zero=1",
         "mean over non-zero weights | dp=3,micro=2",
         "mean by weight | dp=2,zero=3"
