@@ -242,7 +242,7 @@ public final class DistributedModel<M> extends TrainingMethods implements AutoCl
 
   /** As {@link #saveCheckpoint(Path)}, and then deletes what the policy does not keep. */
   public Path saveCheckpoint(CheckpointPolicy policy) throws IOException {
-    return withFiles(() -> checkpoints.save(policy));
+    return saving(() -> checkpoints.save(policy));
   }
 
   /**
@@ -250,7 +250,7 @@ public final class DistributedModel<M> extends TrainingMethods implements AutoCl
    * {@code close} waits for it and throws its failure. Close the model before its group.
    */
   public CompletableFuture<Path> saveCheckpointAsync(CheckpointPolicy policy) throws IOException {
-    return withFiles(() -> checkpoints.saveInBackground(policy));
+    return saving(() -> checkpoints.saveInBackground(policy));
   }
 
   /**
@@ -300,6 +300,11 @@ public final class DistributedModel<M> extends TrainingMethods implements AutoCl
 
   private interface FileTask<T> {
     T run() throws IOException;
+  }
+
+  private <T> T saving(FileTask<T> save) throws IOException {
+    session().run(trainer()::constrain);
+    return withFiles(save);
   }
 
   private <T> T withFiles(FileTask<T> task) throws IOException {

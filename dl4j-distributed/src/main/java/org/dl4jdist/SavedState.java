@@ -27,7 +27,7 @@ record SavedState(DistributedModel<?> model) implements TrainingState {
   @Override
   public Position position() {
     Progress progress = model.session().progress();
-    return new Position(progress.iteration(), progress.epoch(), progress.batch(), progress.seed());
+    return new Position(progress.updates(), progress.epoch(), progress.batch(), progress.seed());
   }
 
   @Override

@@ -45,9 +45,7 @@ public abstract sealed class TrainingMethods extends InferenceMethods permits Di
     session.run(() -> trainer.fit(Source.of(iterator), global));
   }
 
-  /**
-   * Trains for so many more epochs; or, first after a checkpoint was loaded, for so many in all.
-   */
+  /** Trains for so many more epochs; or, after {@code resumeOrStart}, for so many in all. */
   public final void fit(@Nullable DataSetIterator iterator, int epochs) {
     session.run(() -> trainer.fit(Source.of(iterator), epochs, global));
   }

@@ -2,6 +2,7 @@ package org.dl4jdist;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.within;
 import static org.dl4jdist.testing.Fixtures.batch;
 import static org.dl4jdist.testing.Fixtures.batches;
 import static org.dl4jdist.testing.Fixtures.mlp;
@@ -12,20 +13,30 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.deeplearning4j.core.storage.StatsStorage;
+import org.deeplearning4j.datasets.iterator.ExistingDataSetIterator;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.optimize.api.BaseTrainingListener;
 import org.deeplearning4j.optimize.api.InvocationType;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.deeplearning4j.optimize.listeners.CheckpointListener;
+import org.deeplearning4j.optimize.listeners.CollectScoresListener;
 import org.deeplearning4j.optimize.listeners.EvaluativeListener;
 import org.deeplearning4j.optimize.listeners.PerformanceListener;
 import org.deeplearning4j.optimize.listeners.ScoreIterationListener;
 import org.deeplearning4j.optimize.solvers.BaseOptimizer;
+import org.deeplearning4j.ui.model.stats.StatsListener;
+import org.deeplearning4j.ui.model.stats.api.StatsReport;
+import org.deeplearning4j.ui.model.stats.api.StatsType;
+import org.deeplearning4j.ui.model.stats.impl.DefaultStatsInitializationConfiguration;
+import org.deeplearning4j.ui.model.stats.impl.DefaultStatsUpdateConfiguration;
+import org.deeplearning4j.ui.model.storage.InMemoryStatsStorage;
 import org.dl4jdist.testing.Outcome;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.evaluation.classification.Evaluation;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -166,6 +177,107 @@ class ListenerTest {
                 requireSame(model.network(), plain);
               }
             });
+  }
+
+  @Test
+  void anIteratorThatCannotBeResetLosesNoBatchToAStop() {
+    MultiLayerNetwork plain = mlp();
+    plain.fit(batches(1, 5, 6, 7));
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(mlp(), world)) {
+                model.addListeners(afterEachStep(model::stop));
+                DataSetIterator stream = new ExistingDataSetIterator(batches(1, 5, 6, 7));
+                for (int step = 1; step <= 3; step++) {
+                  model.fit(stream);
+                  assertThat(model.iteration()).isEqualTo(step);
+                }
+                model.fit(stream);
+                requireSame(model.network(), plain);
+              }
+            });
+  }
+
+  @Test
+  void theStatsListenerReportsWhatItDoesInOneProcess() {
+    StatsStorage expected = new InMemoryStatsStorage();
+    MultiLayerNetwork plain = mlp();
+    plain.setListeners(stats(expected));
+    plain.fit(batches(1, 7, 6));
+    StatsStorage found = new InMemoryStatsStorage();
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(mlp(), world)) {
+                model.addListeners(stats(found));
+                model.fit(batches(1, 7, 6));
+              }
+            });
+    assertThat(lastReport(found)).containsExactly(lastReport(expected), within(1e-9));
+  }
+
+  private static TrainingListener stats(StatsStorage storage) {
+    return new StatsListener(
+        storage,
+        new DefaultStatsInitializationConfiguration(false, false, true),
+        new DefaultStatsUpdateConfiguration.Builder().reportingFrequency(1).build(),
+        "run",
+        "worker");
+  }
+
+  private static double[] lastReport(StatsStorage storage) {
+    var report = (StatsReport) storage.getLatestUpdate("run", StatsListener.TYPE_ID, "worker");
+    return new double[] {
+      report.getIterationCount(),
+      report.getScore(),
+      report.getTotalExamples(),
+      report.getMeanMagnitudes(StatsType.Parameters).get("1_W"),
+      report.getMeanMagnitudes(StatsType.Gradients).get("1_W"),
+      report.getMeanMagnitudes(StatsType.Updates).get("1_W")
+    };
+  }
+
+  @ParameterizedTest
+  @CsvSource({"zero=1, StatsListener", "zero=3, EvaluativeListener"})
+  void aListenerThatReadsShardedStateIsRefusedByName(String strategy, String name) {
+    Throwable refusal =
+        catchThrowable(
+            () ->
+                ranks(2)
+                    .run(
+                        world -> {
+                          try (var model =
+                              DistributedModel.wrap(mlp(), world, Strategy.parse(strategy))) {
+                            model.addListeners(
+                                name.equals("StatsListener")
+                                    ? stats(new InMemoryStatsStorage())
+                                    : new EvaluativeListener(batches(5, 20), 1));
+                            model.fit(batch(1, 4));
+                          }
+                        }));
+    assertThat(refusal).hasStackTraceContaining(name + " reads state that this strategy shards");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"zero=1", "zero=3", "tp=2", "pp=2,micro=2"})
+  void scoreAndPerformanceListenersWorkOnAShardedNetwork(String strategy) {
+    CollectScoresListener expected = new CollectScoresListener(1);
+    MultiLayerNetwork plain = mlp();
+    plain.setListeners(expected);
+    plain.fit(batches(1, 7, 6));
+    CollectScoresListener found = new CollectScoresListener(1);
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(mlp(), world, Strategy.parse(strategy))) {
+                model.addListeners(
+                    found, new ScoreIterationListener(1), new PerformanceListener(1, true));
+                model.fit(batches(1, 7, 6));
+              }
+            });
+    assertThat(found.getListScore().toDoubleArray())
+        .containsExactly(expected.getListScore().toDoubleArray(), within(1e-9));
   }
 
   private static TrainingListener afterEachStep(Runnable action) {

@@ -1,6 +1,7 @@
 package org.dl4jdist.checkpoint;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
@@ -11,19 +12,25 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.optimize.api.BaseTrainingListener;
 import org.deeplearning4j.util.ModelSerializer;
 import org.dl4jdist.DistributedModel;
 import org.dl4jdist.Strategy;
+import org.dl4jdist.testing.Fixtures;
 import org.dl4jdist.testing.Oracle;
 import org.dl4jdist.testing.SameResult;
+import org.dl4jdist.testing.TestData;
 import org.dl4jdist.testing.TestModel;
 import org.dl4jdist.testing.TestModel.Trait;
 import org.dl4jdist.testing.TestModels;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.nd4j.linalg.dataset.DataSet;
 
 class ResumeTest {
   @TempDir Path folder;
@@ -133,6 +140,41 @@ class ResumeTest {
                   model.fit(each.batch(1, DOUBLE));
                   SmallRun.assertSame(model.network(), plain, SameResult.TOLERANCE);
                 }
+              }
+            });
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "zero=3"})
+  void aListenerSavesTheStepThatItHearsOfAsDone(String strategy) {
+    TestModel constrained = TestModels.named("constraints");
+    List<DataSet> batches =
+        IntStream.range(0, 4).mapToObj(i -> TestData.single(constrained.batch(i, DOUBLE))).toList();
+    var plain = (MultiLayerNetwork) constrained.build(DOUBLE);
+    plain.fit(Fixtures.iterator(batches));
+    SameResult.ranks(2)
+        .run(
+            world -> {
+              try (var model =
+                  DistributedModel.wrap(
+                      constrained.build(DOUBLE), world, Strategy.parse(strategy))) {
+                model.addListenersOnAllRanks(
+                    new BaseTrainingListener() {
+                      @Override
+                      public void iterationDone(Model network, int iteration, int epoch) {
+                        if (iteration == 1) {
+                          assertThatCode(() -> model.saveCheckpoint(folder))
+                              .doesNotThrowAnyException();
+                        }
+                      }
+                    });
+                model.fit(Fixtures.iterator(batches));
+                SmallRun.assertSame(model.gather(), plain, SameResult.TOLERANCE);
+              }
+              try (var model = DistributedModel.wrap(constrained.build(DOUBLE), world)) {
+                assertThat(model.loadCheckpoint(folder).iteration()).isEqualTo(2);
+                model.fit(Fixtures.iterator(batches));
+                SmallRun.assertSame(model.network(), plain, SameResult.TOLERANCE);
               }
             });
   }

@@ -19,6 +19,8 @@ public final class Progress {
   private boolean resumed;
   private boolean epochsAreTotals;
   private boolean stopped;
+  private boolean stepUncounted;
+  private boolean stepInEpoch;
   private long skippedSteps;
   private double score;
 
@@ -37,9 +39,14 @@ public final class Progress {
     return network.epoch();
   }
 
-  /** Returns how many batches of the present epoch are done. */
+  /** Returns the updates that the parameters have had, with one that listeners are hearing of. */
+  public int updates() {
+    return iteration() + (stepUncounted ? 1 : 0);
+  }
+
+  /** Returns the present epoch's batches that are done, with one that listeners are hearing of. */
   public long batch() {
-    return batch;
+    return batch + (stepUncounted && stepInEpoch ? 1 : 0);
   }
 
   /** Returns the seed of the random layers. */
@@ -122,15 +129,29 @@ public final class Progress {
     stopped = now;
   }
 
+  void batchStarted(boolean inEpoch) {
+    stepInEpoch = inEpoch;
+  }
+
+  /** DL4J counts a step only after its listeners have heard of it, but one of them may save. */
+  void announceStep(Runnable listeners) {
+    stepUncounted = true;
+    try {
+      listeners.run();
+    } finally {
+      stepUncounted = false;
+    }
+  }
+
   void stepDone(double newScore, boolean updated) {
     score = newScore;
     skippedSteps += updated ? 0 : 1;
   }
 
-  void batchDone(long batchExamples, boolean inEpoch) {
+  void batchDone(long batchExamples) {
     examples.addAndGet(batchExamples);
-    batch += inEpoch ? 1 : 0;
-    resumed &= !inEpoch;
+    batch += stepInEpoch ? 1 : 0;
+    resumed &= !stepInEpoch;
   }
 
   void epochDone() {

@@ -1,6 +1,5 @@
 package org.dl4jdist.parallel.step;
 
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -37,9 +36,10 @@ public final class Trainer {
   private final int checkInterval;
   private final Log log;
   private final INDArray scoreParts = Vectors.zeros(DataType.DOUBLE, 2);
-  private final List<Runnable> afterBatch = new ArrayList<>();
   private Saves saves = Saves.NONE;
   private long sinceCheck;
+  private boolean unconstrained;
+  private @Nullable Source stoppedIn;
 
   /**
    * Creates a trainer.
@@ -64,9 +64,12 @@ public final class Trainer {
     return audience.onAllRanks();
   }
 
-  /** Adds an action that every rank runs after each batch. It may call collectives. */
-  public void afterEachBatch(Runnable action) {
-    afterBatch.add(action);
+  /** Applies the last update's constraints, which follow its listeners unless one of them saves. */
+  public void constrain() {
+    if (unconstrained) {
+      unconstrained = false;
+      session.together(weights::constrain);
+    }
   }
 
   /** Sets who saves checkpoints during training. */
@@ -111,13 +114,17 @@ public final class Trainer {
   private void epoch(Source source, Sharing sharing, boolean more) {
     session.together(audience::requireUsable);
     session.together(() -> audience.tell(Listeners::epochStarted));
+    source.goOnFrom(stoppedIn);
+    stoppedIn = null;
     Supplier<@Nullable Batch> batches =
         source.epoch(progress.epoch(), progress.batch(), more, sharing);
     boolean going = true;
     while (going) {
       going = trainOnNext(batches, sharing, true);
     }
-    if (!progress.stopped()) {
+    if (progress.stopped()) {
+      stoppedIn = source;
+    } else {
       session.together(() -> audience.tell(Listeners::epochEnded));
       if (more && audience.wantsToStop()) {
         progress.requestStop();
@@ -144,11 +151,11 @@ public final class Trainer {
           deal.examples(),
           deal.share().examples());
     }
+    progress.batchStarted(inEpoch);
     session.together(() -> train(deal, inputMillis));
-    progress.batchDone(deal.examples(), inEpoch);
+    progress.batchDone(deal.examples());
     setup.spans().batchDone(deal.examples(), progress.score());
     sinceCheck++;
-    afterBatch.forEach(Runnable::run);
     saves.afterBatch();
     return true;
   }
@@ -201,9 +208,10 @@ public final class Trainer {
       }
       return;
     }
-    audience.tell(Listeners::iterationDone);
+    unconstrained = true;
+    progress.announceStep(() -> audience.tell(Listeners::iterationDone));
     network.setCounters(iteration + 1, epoch);
-    weights.constrain();
+    constrain();
   }
 
   private double awaitScore(Work scoring, long examples) {
