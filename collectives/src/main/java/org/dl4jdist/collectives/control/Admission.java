@@ -194,7 +194,7 @@ final class Admission implements Link.Receiver {
                 Math.round((System.nanoTime() - start) / 1e9),
                 roster.size(),
                 settings.size(),
-                Failures.ranks(missing))
+                Peer.list(missing))
         + " MASTER_ADDR, MASTER_PORT and DL4J_DIST_TOKEN";
   }
 }

@@ -4,8 +4,6 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.net.SocketTimeoutException;
-import java.util.ArrayList;
-import java.util.List;
 import org.dl4jdist.collectives.CallMismatchException;
 import org.dl4jdist.collectives.CollectiveTimeoutException;
 import org.dl4jdist.collectives.DistributedException;
@@ -96,22 +94,6 @@ final class Failures {
       case MISMATCH -> new CallMismatchException(message);
       case OTHER -> new DistributedException(message, cause);
     };
-  }
-
-  /** Words for ascending ranks: {@code rank 3}, or {@code ranks 1, 2, 5-9}. */
-  static String ranks(List<Integer> ranks) {
-    List<String> runs = new ArrayList<>();
-    int start = 0;
-    while (start < ranks.size()) {
-      int end = start;
-      while (end + 1 < ranks.size() && ranks.get(end + 1) == ranks.get(end) + 1) {
-        end++;
-      }
-      boolean longRun = end - start >= 3;
-      runs.add(ranks.get(start) + (longRun ? "-" + ranks.get(end) : ""));
-      start = (longRun ? end : start) + 1;
-    }
-    return (ranks.size() == 1 ? "rank " : "ranks ") + String.join(", ", runs);
   }
 
   private static String cut(String text) {

@@ -1,5 +1,8 @@
 package org.dl4jdist.collectives.control;
 
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -17,5 +20,22 @@ public record Peer(int rank, int node, String host, long pid, Map<String, byte[]
   @Override
   public String toString() {
     return "rank " + rank + " (pid " + pid + " on " + host + ")";
+  }
+
+  /** Returns words such as {@code rank 3} or {@code ranks 0-5, 7}. */
+  public static String list(Collection<Integer> ranks) {
+    List<Integer> sorted = ranks.stream().sorted().toList();
+    List<String> runs = new ArrayList<>();
+    int first = 0;
+    while (first < sorted.size()) {
+      int last = first;
+      while (last + 1 < sorted.size() && sorted.get(last + 1) == sorted.get(last) + 1) {
+        last++;
+      }
+      last = last - first < 2 ? first : last;
+      runs.add(sorted.get(first) + (last == first ? "" : "-" + sorted.get(last)));
+      first = last + 1;
+    }
+    return (sorted.size() == 1 ? "rank " : "ranks ") + String.join(", ", runs);
   }
 }

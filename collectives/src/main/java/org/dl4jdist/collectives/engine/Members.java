@@ -1,8 +1,7 @@
 package org.dl4jdist.collectives.engine;
 
-import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
+import org.dl4jdist.collectives.control.Peer;
 
 /**
  * Who is in a communicator.
@@ -30,23 +29,6 @@ record Members(long id, List<Integer> worldRanks, int rank) {
 
   /** Returns words for messages, such as {@code the group of ranks 0, 2}. */
   String name() {
-    return id == WORLD ? "the world" : "the group of " + list(worldRanks);
-  }
-
-  /** Returns words such as {@code rank 3} or {@code ranks 0-5, 7}. */
-  static String list(Collection<Integer> ranks) {
-    List<Integer> sorted = ranks.stream().sorted().toList();
-    List<String> runs = new ArrayList<>();
-    int first = 0;
-    while (first < sorted.size()) {
-      int last = first;
-      while (last + 1 < sorted.size() && sorted.get(last + 1) == sorted.get(last) + 1) {
-        last++;
-      }
-      last = last - first < 2 ? first : last;
-      runs.add(sorted.get(first) + (last == first ? "" : "-" + sorted.get(last)));
-      first = last + 1;
-    }
-    return (sorted.size() == 1 ? "rank " : "ranks ") + String.join(", ", runs);
+    return id == WORLD ? "the world" : "the group of " + Peer.list(worldRanks);
   }
 }

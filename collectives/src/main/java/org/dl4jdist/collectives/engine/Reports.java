@@ -87,7 +87,7 @@ final class Reports {
     StringBuilder text = new StringBuilder("Rank " + waiter + " timed out after ");
     text.append(timeout.toMillis() / 1000.0).append(" s in ").append(call).append('.');
     if (!missing.isEmpty()) {
-      text.append(" Missing: ").append(Members.list(missing)).append('.');
+      text.append(" Missing: ").append(Peer.list(missing)).append('.');
     }
     text.append('\n').append(byRank(involved, rank -> whereabouts(rank, survey)));
     if (!missing.isEmpty()) {
@@ -119,7 +119,7 @@ final class Reports {
     String lines =
         alike.entrySet().stream()
             .limit(MAX_LINES)
-            .map(entry -> "  " + Members.list(entry.getValue()) + ": " + entry.getKey())
+            .map(entry -> "  " + Peer.list(entry.getValue()) + ": " + entry.getKey())
             .collect(Collectors.joining("\n"));
     return alike.size() > MAX_LINES ? lines + "\n  and so on" : lines;
   }

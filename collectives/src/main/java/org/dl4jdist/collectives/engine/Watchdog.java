@@ -28,7 +28,9 @@ final class Watchdog {
   private final Duration timeout;
   private final long timeoutNanos;
 
-  /** Only waiting shows who is silent, so that wait begins this far into a stall, not at its end. */
+  /**
+   * Only waiting shows who is silent, so that wait begins this far into a stall, not at its end.
+   */
   private final long surveyNanos;
 
   private @Nullable CompletableFuture<Survey> recentSurvey;

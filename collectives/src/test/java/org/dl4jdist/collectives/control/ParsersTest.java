@@ -61,8 +61,7 @@ class ParsersTest {
 
   @Example
   void longRunsOfRanksAreShortened() {
-    assertThat(Failures.ranks(List.of(3))).isEqualTo("rank 3");
-    assertThat(Failures.ranks(List.of(1, 2, 3, 5, 6, 7, 8, 10)))
-        .isEqualTo("ranks 1, 2, 3, 5-8, 10");
+    assertThat(Peer.list(List.of(3))).isEqualTo("rank 3");
+    assertThat(Peer.list(List.of(1, 2, 3, 5, 6, 7, 8, 10))).isEqualTo("ranks 1-3, 5-8, 10");
   }
 }
