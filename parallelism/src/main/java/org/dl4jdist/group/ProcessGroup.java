@@ -189,8 +189,9 @@ public final class ProcessGroup extends ArrayCollectives implements AutoCloseabl
 
   /**
    * Runs a task on rank 0 alone. The others wait as long as that rank lives, whatever the timeout.
-   * If the task throws, every rank throws (an {@link IOException} as {@link
-   * java.io.UncheckedIOException}) and the group stays usable.
+   * If the task throws, rank 0 throws that (an {@link IOException} as {@link
+   * java.io.UncheckedIOException}), the others throw a {@link
+   * org.dl4jdist.collectives.RankFailedException} that quotes it, and the group stays usable.
    */
   public void onRankZero(Task task) {
     solo.takeTurn(communicator(), worldRank, rank() == 0, "a task of onRankZero", task);

@@ -10,11 +10,7 @@ import java.nio.file.Path;
 import java.time.LocalTime;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.ServiceLoader;
-import org.apache.logging.log4j.LogManager;
-import org.apache.logging.log4j.Logger;
 import org.apache.logging.log4j.message.ParameterizedMessage;
-import org.apache.logging.log4j.spi.Provider;
 import org.dl4jdist.collectives.rendezvous.Host;
 import org.jspecify.annotations.Nullable;
 
@@ -117,15 +113,10 @@ public final class Log {
   }
 
   private boolean offerToLog4j(Level level, String text) {
-    // With no provider, the first use of LogManager prints a complaint of its own.
-    if (ServiceLoader.load(Provider.class).stream().findAny().isEmpty()) {
-      return false;
-    }
-    Logger logger = LogManager.getLogger("org.dl4jdist." + Parsers.lowerCase(subsystem.name()));
-    var mapped =
-        org.apache.logging.log4j.Level.toLevel(level == Level.VERSION ? "INFO" : level.name());
-    logger.log(mapped, "{}", text);
-    return logger.isEnabled(mapped);
+    return Log4j.offer(
+        "org.dl4jdist." + Parsers.lowerCase(subsystem.name()),
+        level == Level.VERSION ? "INFO" : level.name(),
+        text);
   }
 
   private void append(String pattern, String line) {
