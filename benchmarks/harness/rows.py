@@ -88,6 +88,12 @@ def mlp() -> Iterator[Row]:
     yield Row("launch to first step", Side([ours], "start"), "4 s", Side([], constant=4), "s", at_most=1)
 
 
+def zero() -> Iterator[Row]:
+    plain, replicated = probes.training("mlp", "plain", 256, ranks=1), probes.training("mlp", "", 256)
+    yield _versus("MLP, zero=1", probes.training("mlp", "zero=1", 256), "data parallel", replicated, 1)
+    yield _versus("MLP, zero=3", probes.training("mlp", "zero=3", 256), "plain DL4J", plain, 1.3)
+
+
 def _model(name: str, batch: int) -> Iterator[Row]:
     ours, plain = probes.training(name, "", batch), probes.training(name, "plain", batch, ranks=1)
     yield _versus(name.upper(), ours, "plain DL4J", plain, 1.7)
@@ -178,6 +184,7 @@ GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     "collectives": collectives,
     "tcp": tcp,
     "mlp": mlp,
+    "zero": zero,
     "cnn": lambda: _model("cnn", 64),
     "gpt": lambda: _model("gpt", 16),
     "tensor": lambda: _split("wide MLP", "square:2048:4", "tp=2", 256, 1.5),

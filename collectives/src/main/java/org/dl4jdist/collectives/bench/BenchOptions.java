@@ -97,8 +97,8 @@ public final class BenchOptions {
   @Option(
       names = "--jit-time",
       paramLabel = "SECONDS",
-      description = "Run this long before the table, for Java's compiler (default: 1).")
-  double jitSeconds = 1;
+      description = "The longest warm-up, while Java's compiler is at work (default: 10).")
+  double jitSeconds = 10;
 
   @Option(
       names = {"-m", "--agg_iters"},

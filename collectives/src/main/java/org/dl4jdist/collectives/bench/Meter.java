@@ -1,5 +1,6 @@
 package org.dl4jdist.collectives.bench;
 
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -17,6 +18,12 @@ import org.dl4jdist.collectives.bench.Row.Result;
  */
 final class Meter implements AutoCloseable {
   private static final long JIT_BYTES = 1 << 20;
+  private static final double REHEARSAL_SECONDS = 0.005;
+
+  /** The compiler is at rest once it has worked this little for so long. */
+  private static final long RESTING_COMPILER_MILLIS = 30;
+
+  private static final double REST_SECONDS = 1;
 
   /** The most GPU calls in flight. */
   private static final int WINDOW = 256;
@@ -40,23 +47,42 @@ final class Meter implements AutoCloseable {
     figure = Buffer.allocate(1, ElementType.FLOAT64);
   }
 
-  /** Goes through the small sizes until Java's compiler has had its time. */
+  /**
+   * Rehearses the small sizes, checks included, until Java's compiler has come to rest on all
+   * ranks. While it works it takes a core, and a rank that loses its core stalls all the others.
+   */
   void warmUp(Shape shape) {
     List<Long> sizes = options.sizes().stream().map(size -> Math.min(size, JIT_BYTES)).toList();
     long start = System.nanoTime();
-    for (int i = 0; combine(secondsSince(start), ReduceOp.MAX) < options.jitSeconds; i++) {
-      long size = sizes.get(i / 2 % sizes.size());
-      int repeats = (int) Math.min(200, JIT_BYTES / (size + 1) + 1);
-      repeat(calls(shape, shape.count(size), i % 2 == 1), repeats);
+    long restingSince = start;
+    long compiled = compilerMillis();
+    boolean more = options.jitSeconds > 0;
+    for (int i = 0; more; i++) {
+      long count = shape.count(sizes.get(i / 2 % sizes.size()));
+      measure(shape, count, i % 2 == 1, REHEARSAL_SECONDS);
+      if (compilerMillis() - compiled > RESTING_COMPILER_MILLIS) {
+        compiled = compilerMillis();
+        restingSince = System.nanoTime();
+      }
+      boolean wanted =
+          secondsSince(restingSince) < REST_SECONDS && secondsSince(start) < options.jitSeconds;
+      more = combine(wanted ? 1 : 0, ReduceOp.MAX) > 0;
     }
+  }
+
+  private static long compilerMillis() {
+    var compiler = ManagementFactory.getCompilationMXBean();
+    return compiler == null ? 0 : compiler.getTotalCompilationTime();
   }
 
   Row measure(Shape shape, long size) {
     long count = shape.count(size);
-    return new Row(shape, count, measure(shape, count, false), measure(shape, count, true));
+    double seconds = options.minSeconds;
+    return new Row(
+        shape, count, measure(shape, count, false, seconds), measure(shape, count, true, seconds));
   }
 
-  private Result measure(Shape shape, long count, boolean inPlace) {
+  private Result measure(Shape shape, long count, boolean inPlace, double minSeconds) {
     List<Call> calls = calls(shape, count, inPlace);
     long wrong = 0;
     for (int seed = 0; seed < options.checks; seed++) {
@@ -67,7 +93,7 @@ final class Meter implements AutoCloseable {
     }
     boolean checked = options.checks > 0 && (!inPlace || shape.worksInPlace());
     return new Result(
-        time(calls) * 1e6,
+        time(calls, minSeconds) * 1e6,
         checked
             ? OptionalLong.of((long) combine((double) wrong, ReduceOp.SUM))
             : OptionalLong.empty());
@@ -79,7 +105,7 @@ final class Meter implements AutoCloseable {
   }
 
   /** Returns the seconds for one call. */
-  private double time(List<Call> calls) {
+  private double time(List<Call> calls, double minSeconds) {
     List<Call> group = new ArrayList<>();
     Collections.nCopies(options.aggregated, calls).forEach(group::addAll);
     repeat(group, options.warmups);
@@ -88,7 +114,7 @@ final class Meter implements AutoCloseable {
       long start = System.nanoTime();
       repeat(group, repeats);
       double seconds = secondsSince(start);
-      if (combine(seconds, ReduceOp.MAX) >= options.minSeconds) {
+      if (combine(seconds, ReduceOp.MAX) >= minSeconds) {
         double agreed =
             switch (options.average) {
               case 0 -> combine(world.rank() == 0 ? seconds : 0, ReduceOp.SUM);
