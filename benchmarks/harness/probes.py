@@ -14,7 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 LAUNCHER = str(ROOT / "bin/dl4j-dist")
 PEERS = ROOT / "benchmarks/peers"
 CALL_SECONDS = "0.1"
-TRAINING_SECONDS = "3"
+# The second half counts. Before that, Java's compiler takes a core from one of the ranks.
+TRAINING_SECONDS = "10"
 LIMIT_SECONDS = 300
 LINK_BITS_PER_SECOND = 1e9
 

@@ -41,8 +41,8 @@ def table(results: Sequence[Result]) -> str:
         "|---|--:|---|--:|---|--:|---|---|",
     ]
     for row in results:
-        ratios = [1 / speed for speed in row.speeds()] if row.at_most else row.speeds()
-        what = "speed" if not row.at_most else "memory" if row.unit == "MiB" else "time"
+        what = "memory" if row.unit == "MiB" else "time" if row.at_most else "speed"
+        ratios = row.speeds() if what == "speed" else [1 / speed for speed in row.speeds()]
         bound = "at most" if row.at_most else "at least"
         cells = [
             row.work,
