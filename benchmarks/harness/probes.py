@@ -120,6 +120,11 @@ def training(model: str, strategy: str, batch: int, ranks: int = 2) -> Probe:
     return Probe((LAUNCHER, "run", f"-n{ranks}", main, model, strategy, str(batch), TRAINING_SECONDS))
 
 
+def algorithm_choice(sizes: Sequence[int]) -> Probe:
+    program = os.path.join(os.path.dirname(__file__), os.pardir, "AlgorithmChoice.java")
+    return Probe((LAUNCHER, "run", "-n1", program, *map(str, sizes)))
+
+
 def on_link(one_rank: Probe) -> Probe:
     """Runs one of the two above as two nodes."""
     return replace(one_rank, on_link=True).with_variables(DL4J_DIST_TOKEN=os.urandom(16).hex())

@@ -145,13 +145,12 @@ def scaling() -> Iterator[Row]:
 
 def choice() -> Iterator[Row]:
     sizes = [8, 4 * KIB, 64 * KIB, MIB, 8 * MIB]
-    algorithms = ("Ring", "Tree", "HalvingDoubling", "RecursiveDoubling", "OneShot", "TwoShot")
     for transport, disabled in (("shared memory", "0"), ("TCP", "1")):
-        ours = probes.bench("all_reduce", sizes).with_variables(NCCL_SHM_DISABLE=disabled)
-        forced = [ours.with_variables(NCCL_ALGO=algorithm) for algorithm in algorithms]
+        both = [probes.algorithm_choice(sizes).with_variables(NCCL_SHM_DISABLE=disabled)]
         for size in sizes:
             work = f"automatic choice on {transport}, {_size(size)}"
-            yield Row(work, _at(size, ours), "best forced", _at(size, *forced), at_most=1.25)
+            ours, best = Side(both, f"automatic-{size}"), Side(both, f"forced-{size}")
+            yield Row(work, ours, "best forced", best, at_most=1.25)
 
 
 def crowded() -> Iterator[Row]:
