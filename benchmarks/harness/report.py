@@ -19,15 +19,30 @@ class Result:
     ours: list[float]
     peer: list[float]
 
-    def speeds(self) -> list[float]:
-        return [peer / ours for ours, peer in zip(self.ours, self.peer)]
+    def quantity(self) -> str:
+        return "memory" if self.unit == "MiB" else "time" if self.at_most else "speed"
 
-    def needed_speed(self) -> float | None:
-        return 1 / self.at_most if self.at_most else self.at_least
+    def ratios(self) -> list[float]:
+        """Our quantity over the peer's."""
+        costs = [ours / peer for ours, peer in zip(self.ours, self.peer)]
+        return [1 / cost for cost in costs] if self.quantity() == "speed" else costs
+
+    def target(self) -> float | None:
+        return self.at_most or self.at_least
 
     def verdict(self) -> str:
-        needed = self.needed_speed()
-        return "" if needed is None else "met" if median(self.speeds()) >= needed else "missed"
+        ratio, target = median(self.ratios()), self.target()
+        if target is None:
+            return ""
+        return "met" if (ratio <= target if self.at_most else ratio >= target) else "missed"
+
+    def summary(self) -> str:
+        return f"{_ratio(median(self.ratios()))} of the {self.quantity()}"
+
+
+def _ratio(value: float) -> str:
+    """Near 1 a target may hang on the third decimal."""
+    return f"{value:.{0 if value >= 100 else 1 if value >= 20 else 2 if value >= 1.1 else 3}f}"
 
 
 def _figure(costs: Sequence[float], unit: str) -> str:
@@ -41,49 +56,63 @@ def table(results: Sequence[Result]) -> str:
         "|---|--:|---|--:|---|--:|---|---|",
     ]
     for row in results:
-        what = "memory" if row.unit == "MiB" else "time" if row.at_most else "speed"
-        ratios = row.speeds() if what == "speed" else [1 / speed for speed in row.speeds()]
+        ratios = row.ratios()
         bound = "at most" if row.at_most else "at least"
         cells = [
             row.work,
             _figure(row.ours, row.unit),
             row.against,
             _figure(row.peer, row.unit),
-            f"{median(ratios):.2f} of the {what} ({min(ratios):.2f} to {max(ratios):.2f})",
+            f"{row.summary()} ({_ratio(min(ratios))} to {_ratio(max(ratios))})",
             str(len(ratios)),
-            f"{bound} {row.at_most or row.at_least:g}" if row.needed_speed() else "",
+            f"{bound} {row.target():g}" if row.target() else "",
             row.verdict(),
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
 
 
-def plot(results: Sequence[Result]) -> str:
-    """One line for each row: the median speed ratio as a dot, its spread, and the target's tick."""
-    left, right, top, step, lowest, highest = 440, 880, 56, 20, -4, 6
-    bottom = top + step * len(results)
+def plot(groups: Sequence[Sequence[Result]]) -> str:
+    """One line for each row: its median ratio as a dot, its spread, and the range that meets its target."""
+    left, right, top, step, gap, lowest, highest = 400, 800, 76, 20, 10, -2, 4
+    bottom = top + sum(step * len(group) + gap for group in groups)
 
     def x(ratio: float) -> float:
         power = min(highest, max(lowest, math.log2(ratio)))
         return round(left + (power - lowest) / (highest - lowest) * (right - left), 1)
 
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 900 {bottom + 10}"'
-        ' font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="white"/>',
-        '<text x="10" y="20" font-size="14">Times as fast as the peer: median, spread, and the'
-        " target as a tick. Orange misses it.</text>",
-    ]
+    def text(at: float, y: float, words: object, style: str) -> str:
+        return f'<text x="{at}" y="{y}" {style}>{escape(str(words))}</text>'
+
+    legend = "The dot is the median and the line the spread. Green meets the target; orange misses it."
+    shades, marks, y = [], [], top + step // 2
+    for group in groups:
+        for row in group:
+            ratios, colour = row.ratios(), "#d55e00" if row.verdict() == "missed" else "#0072b2"
+            if target := row.target():
+                shades.append(f'<path d="M{x(target)} {y}H{left if row.at_most else right}"/>')
+            marks += [
+                text(left - 12, y + 4, f"{row.work}, against {row.against}", 'text-anchor="end"'),
+                f'<path d="M{x(min(ratios))} {y}H{x(max(ratios))}" stroke="{colour}" stroke-width="2"/>',
+                f'<circle cx="{x(median(ratios))}" cy="{y}" r="4" fill="{colour}"/>',
+                text(right + 12, y + 4, row.summary(), f'fill="{colour}"'),
+            ]
+            y += step
+        y += gap
+    axis = []
     for power in range(lowest, highest + 1):
-        at, label = x(2**power), f"1/{2**-power}" if power < 0 else 2**power
-        parts.append(f'<path d="M{at} {top - 8}V{bottom}" stroke="{"#ddd" if power else "#555"}"/>')
-        parts.append(f'<text x="{at}" y="{top - 14}" text-anchor="middle">{label}</text>')
-    for index, row in enumerate(results):
-        y, speeds = top + step * index + step // 2, row.speeds()
-        colour = "#d55e00" if row.verdict() == "missed" else "#0072b2"
-        label = escape(f"{row.work}, against {row.against}")
-        parts.append(f'<text x="{left - 10}" y="{y + 4}" text-anchor="end">{label}</text>')
-        parts.append(f'<path d="M{x(min(speeds))} {y}H{x(max(speeds))}" stroke="{colour}" stroke-width="2"/>')
-        parts.append(f'<circle cx="{x(median(speeds))}" cy="{y}" r="4" fill="{colour}"/>')
-        if needed := row.needed_speed():
-            parts.append(f'<path d="M{x(needed)} {y - 7}v14" stroke="black" stroke-width="2"/>')
+        at, label = x(2**power), f"1/{2**-power}" if power < 0 else f"{2**power}{'+' * (power == highest)}"
+        axis.append(f'<path d="M{at} {top - 6}V{bottom - gap}" stroke="{"#ccc" if power else "#555"}"/>')
+        axis.append(text(at, top - 12, label, 'text-anchor="middle"'))
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 960 {bottom}" font-family="sans-serif"'
+        ' font-size="12"><rect width="100%" height="100%" fill="white"/>',
+        text(12, 22, "Ours as a ratio of what it is compared with", 'font-size="15" font-weight="bold"'),
+        text(12, 40, legend, 'fill="#555"'),
+        '<g stroke="#d5efdc" stroke-width="14">',
+        *shades,
+        "</g>",
+        *axis,
+        *marks,
+    ]
     return "\n".join([*parts, "</svg>\n"])

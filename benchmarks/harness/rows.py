@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import probes
-from probes import Costs, Probe
+from probes import Probe
+from running import Costs
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -85,7 +86,11 @@ def mlp() -> Iterator[Row]:
     sharded = probes.training("mlp", "zero=3", 256)
     yield _versus("MLP, zero=3", sharded, "PyTorch FSDP", probes.pytorch("mlp", "fsdp", 256), 1.5)
     yield _versus("MLP, 1 rank", probes.training("mlp", "", 256, ranks=1), "plain DL4J", plain, 1)
-    yield Row("launch to first step", Side([ours], "start"), "4 s", Side([], constant=4), "s", at_most=1)
+
+
+def launch() -> Iterator[Row]:
+    ours = Side([probes.first_steps(probes.training("mlp", "", 256))], "start")
+    yield Row("launch to the MLP's first step", ours, "4 s", Side([], constant=4), "s", at_most=1)
 
 
 def zero() -> Iterator[Row]:
@@ -132,15 +137,20 @@ def link() -> Iterator[Row]:
 
 
 def scaling() -> Iterator[Row]:
-    small, large = 13 * MIB, 130 * MIB
-    sizes = probes.bench("all_reduce", [small, large])
-    yield Row("10 times the message", _at(large, sizes), _size(small), _at(small, sizes), at_most=11)
-    base = probes.training("square:512:3", "", 64)
-    for what, model in (("parameters", "square:1619:3"), ("layers", "square:512:30")):
+    """The smaller side already outgrows the cache."""
+    small, large = 32 * MIB, 320 * MIB
+    shorter, longer = (probes.bench("all_reduce", [size]) for size in (small, large))
+    yield Row("10 times the message", _at(large, longer), _size(small), _at(small, shorter), at_most=11)
+    yield _tenfold("the message, memory", longer, _size(small), shorter, "memory", "MiB")
+    base = probes.training("square:1024:3", "", 64)
+    for what, model in (("parameters", "square:3238:3"), ("layers", "square:1024:30")):
         larger = probes.training(model, "", 64)
-        for cost, unit in (("sample", "samples/s"), ("memory", "MiB")):
-            work = f"10 times the {what}, {'time' if cost == 'sample' else cost}"
-            yield Row(work, Side([larger], cost), "3 layers of 512", Side([base], cost), unit, at_most=11)
+        yield _tenfold(f"the {what}", larger, "3 layers of 1024", base, "sample", "samples/s")
+        yield _tenfold(f"the {what}, memory", larger, "3 layers of 1024", base, "memory", "MiB")
+
+
+def _tenfold(what: str, larger: Probe, against: str, smaller: Probe, cost: str, unit: str) -> Row:
+    return Row(f"10 times {what}", Side([larger], cost), against, Side([smaller], cost), unit, at_most=11)
 
 
 def choice() -> Iterator[Row]:
@@ -178,19 +188,22 @@ def custom(name: str) -> Iterator[Row]:
     yield _versus(name, probes.training(model, strategy, int(batch)), "plain DL4J", plain, None)
 
 
-GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
+HEADLINE: dict[str, Callable[[], Iterator[Row]]] = {
     "all_reduce": all_reduce,
     "collectives": collectives,
     "tcp": tcp,
+    "link": link,
     "mlp": mlp,
-    "zero": zero,
     "cnn": lambda: _model("cnn", 64),
     "gpt": lambda: _model("gpt", 16),
+    "launch": launch,
+    "scaling": scaling,
+}
+GROUPS = HEADLINE | {
+    "zero": zero,
     "tensor": lambda: _split("wide MLP", "square:2048:4", "tp=2", 256, 1.5),
     "pipeline": pipeline,
-    "link": link,
-    "scaling": scaling,
+    "trace": trace,
     "choice": choice,
     "crowded": crowded,
-    "trace": trace,
 }

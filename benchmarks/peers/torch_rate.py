@@ -1,15 +1,20 @@
 """PyTorch's twin of org.dl4jdist.examples.benchmark.TrainingRate, with the same models.
 
-Usage, under torchrun: torch_rate.py (mlp | cnn | gpt) (ddp | fsdp) SAMPLES_PER_RANK SECONDS
-Prints "sample microseconds": the median step's time over the samples of all ranks.
+Usage, under torchrun: torch_rate.py (mlp | cnn | gpt) (ddp | fsdp) SAMPLES_PER_RANK SOCKET
+For each number of seconds that it reads from the socket, a rank trains that long, and answers with the
+median step's microseconds for each sample of all ranks, and its peak MiB.
 """
 
+import resource
+import socket
 import statistics
 import sys
 import time
 
 import torch
 from torch import Tensor, distributed, nn
+
+FEWEST_STEPS = 5
 
 Workload = tuple[nn.Sequential, Tensor, Tensor]
 
@@ -79,25 +84,30 @@ def distribute(model: nn.Sequential, strategy: str) -> nn.Module:
 
 
 def main() -> None:
-    name, strategy, batch, seconds = sys.argv[1], sys.argv[2], int(sys.argv[3]), float(sys.argv[4])
+    name, strategy, batch, address = sys.argv[1], sys.argv[2], int(sys.argv[3]), sys.argv[4]
     distributed.init_process_group("gloo")
     whole, features, labels = {"mlp": mlp, "cnn": cnn, "gpt": gpt}[name](batch)
     model = distribute(whole, strategy)
     optimizer = torch.optim.Adam(model.parameters(), lr=1e-4)
 
-    steps: list[float] = []
-    spent = torch.zeros(())
-    while len(steps) < 10 or spent < seconds:
-        began = time.perf_counter()
-        optimizer.zero_grad()
-        nn.functional.cross_entropy(model(features), labels).backward()
-        optimizer.step()
-        steps.append(time.perf_counter() - began)
-        spent = torch.tensor(sum(steps[1:]), dtype=torch.float32)
-        distributed.broadcast(spent, 0)
-    if distributed.get_rank() == 0:
-        step = statistics.median(steps[len(steps) // 2 :])
-        print("sample", step / (batch * distributed.get_world_size()) * 1e6, flush=True)
+    def median_step(seconds: float) -> float:
+        steps: list[float] = []
+        spent = torch.zeros(())
+        while len(steps) < FEWEST_STEPS or spent < seconds:
+            began = time.perf_counter()
+            optimizer.zero_grad()
+            nn.functional.cross_entropy(model(features), labels).backward()
+            optimizer.step()
+            steps.append(time.perf_counter() - began)
+            distributed.broadcast(spent.add_(steps[-1]), 0)
+        return statistics.median(steps)
+
+    with socket.socket(socket.AF_UNIX) as harness:
+        harness.connect(address)
+        for seconds in harness.makefile():
+            sample = median_step(float(seconds)) / (batch * distributed.get_world_size()) * 1e6
+            memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            harness.sendall(f"{sample} {memory}\n".encode())
     distributed.destroy_process_group()
 
 
