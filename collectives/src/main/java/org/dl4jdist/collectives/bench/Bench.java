@@ -55,7 +55,9 @@ public final class Bench {
     return ThreadRanks.call(ranks, NO_LIMIT, world -> run(options, world, out)).get(0);
   }
 
-  static long run(BenchOptions options, Communicator world, PrintWriter out) throws IOException {
+  /** Runs one rank, and returns the number of wrong elements. Rank 0 prints the table. */
+  public static long run(BenchOptions options, Communicator world, PrintWriter out)
+      throws IOException {
     List<Shape> shapes = options.shapes(world.size());
     boolean reports = world.rank() == 0;
     try (BenchMemory memory = options.memory().open(world);

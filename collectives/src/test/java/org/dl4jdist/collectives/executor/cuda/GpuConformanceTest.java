@@ -2,17 +2,13 @@ package org.dl4jdist.collectives.executor.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.Random;
-import org.dl4jdist.collectives.Buffer;
-import org.dl4jdist.collectives.Call;
 import org.dl4jdist.collectives.Device;
-import org.dl4jdist.collectives.ElementType;
-import org.dl4jdist.collectives.ReduceOp;
 import org.dl4jdist.collectives.algorithm.Algorithm;
 import org.dl4jdist.collectives.algorithm.Protocol;
+import org.dl4jdist.collectives.conformance.ArbitraryBits;
 import org.dl4jdist.collectives.conformance.Case;
+import org.dl4jdist.collectives.conformance.GpuArena;
 import org.dl4jdist.collectives.cuda.Cuda;
 import org.dl4jdist.collectives.cuda.OnStandIn;
 import org.dl4jdist.collectives.cuda.StandIn;
@@ -95,20 +91,8 @@ class GpuConformanceTest {
     OnGpu.ranks(2)
         .run(
             world -> {
-              try (OnGpu on = new OnGpu(world)) {
-                for (ElementType type : ElementType.values()) {
-                  for (ReduceOp reduction : ReduceOp.values()) {
-                    if (type != ElementType.BOOL && reduction.supports(type)) {
-                      Buffer host = awkwardValues(type, world.rank());
-                      Buffer device = on.copyOf(host);
-                      world.run(Call.allReduce(host, host, reduction));
-                      world.run(Call.allReduce(device, device, reduction));
-                      assertThat(bits(on.download(device)))
-                          .as("%s of %s", reduction, type)
-                          .isEqualTo(bits(host));
-                    }
-                  }
-                }
+              try (GpuArena arena = new GpuArena(Cuda.forLocalRank(world.rank()), 1 << 20)) {
+                ArbitraryBits.check(world, arena);
               }
             });
   }
@@ -117,45 +101,5 @@ class GpuConformanceTest {
     for (Protocol protocol : Protocol.values()) {
       OnGpu.check(ranks.with("NCCL_PROTO", protocol.label()), cases);
     }
-  }
-
-  /** Random bits, after every pairing of both zeros and a NaN (or 0, the least value and -1). */
-  private static Buffer awkwardValues(ElementType type, int rank) {
-    byte[] bytes = new byte[1024 * type.bytes()];
-    new Random(rank).nextBytes(bytes);
-    for (int i = 0; i < 9; i++) {
-      int kind = rank == 0 ? i / 3 : i % 3;
-      for (int b = 0; b < type.bytes(); b++) {
-        boolean sign = kind == 1 && b == type.bytes() - 1;
-        bytes[i * type.bytes() + b] = (byte) (kind == 2 ? 0xFF : sign ? 0x80 : 0);
-      }
-    }
-    Buffer buffer = Buffer.allocate(1024, type);
-    buffer.view().put(bytes);
-    return buffer;
-  }
-
-  /** Returns each element's bits, with one pattern for all NaNs. */
-  private static long[] bits(Buffer buffer) {
-    int width = buffer.type().bytes();
-    long infinity =
-        switch (buffer.type()) {
-          case FLOAT16 -> 0x7C00;
-          case BFLOAT16 -> 0x7F80;
-          case FLOAT32 -> 0x7F80_0000;
-          case FLOAT64 -> 0x7FF0_0000_0000_0000L;
-          default -> Long.MAX_VALUE;
-        };
-    long[] bits = new long[(int) buffer.count()];
-    ByteBuffer view = buffer.view();
-    for (int i = 0; i < buffer.count(); i++) {
-      for (int b = 0; b < width; b++) {
-        bits[i] |= (view.get() & 0xFFL) << (8 * b);
-      }
-      if ((bits[i] & ~(1L << (8 * width - 1))) > infinity) {
-        bits[i] = -1;
-      }
-    }
-    return bits;
   }
 }

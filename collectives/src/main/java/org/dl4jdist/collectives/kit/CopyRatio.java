@@ -1,4 +1,4 @@
-package org.dl4jdist.collectives.bench;
+package org.dl4jdist.collectives.kit;
 
 import java.time.Duration;
 import java.util.Collections;
