@@ -18,7 +18,7 @@ import org.dl4jdist.collectives.Work;
 import org.dl4jdist.collectives.algorithm.Planner;
 import org.dl4jdist.collectives.transport.FifoShape;
 
-/** The built-in communicator. Its monitor fixes the order of its calls. */
+/** The built-in communicator. */
 final class EngineCommunicator implements Communicator {
   private final Engine engine;
   private final Members members;
@@ -26,6 +26,7 @@ final class EngineCommunicator implements Communicator {
   private final Backlog backlog = new Backlog();
   private final Audit audit;
   private final Dispatcher dispatcher;
+  private final CallOrder order;
   private long splits;
   private boolean closed;
 
@@ -33,6 +34,7 @@ final class EngineCommunicator implements Communicator {
     this.engine = engine;
     this.members = members;
     this.planner = planner;
+    order = new CallOrder(engine.progress);
     audit = engine.audits.open(members, backlog::isPending);
     dispatcher = new Dispatcher(engine, this, audit, backlog, planner, shape);
   }
@@ -76,20 +78,27 @@ final class EngineCommunicator implements Communicator {
   public Work submitAll(List<Call> calls) {
     calls.forEach(call -> call.check(rank(), size()));
     List<Job> jobs = new ArrayList<>();
+    order.lock();
     try {
       startAll(calls, jobs);
     } finally {
+      order.unlock();
       jobs.forEach(engine.progress::submit);
     }
     return new Works(jobs);
   }
 
-  private synchronized Job start(Call call) {
-    checkUsable();
-    return dispatcher.job(call);
+  private Job start(Call call) {
+    order.lock();
+    try {
+      checkUsable();
+      return dispatcher.job(call);
+    } finally {
+      order.unlock();
+    }
   }
 
-  private synchronized void startAll(List<Call> calls, List<Job> jobs) {
+  private void startAll(List<Call> calls, List<Job> jobs) {
     checkUsable();
     // Preparing may wait for a collective, which must not queue behind jobs that nobody drives yet.
     calls.stream().filter(call -> !call.device().isHost()).forEach(dispatcher::device);
@@ -131,10 +140,13 @@ final class EngineCommunicator implements Communicator {
             .toArray();
     Reference.reachabilityFence(all);
     List<Integer> worldRanks = Arrays.stream(chosen).mapToObj(members::worldRank).toList();
-    synchronized (this) {
+    order.lock();
+    try {
       long id = Signature.mix(Signature.mix(members.id(), ++splits), color);
       int rank = worldRanks.indexOf(members.worldRank(rank()));
       return engine.open(new Members(id, worldRanks, rank), planner.split(chosen));
+    } finally {
+      order.unlock();
     }
   }
 
@@ -194,10 +206,15 @@ final class EngineCommunicator implements Communicator {
   }
 
   /** Refuses all further calls, and returns false if they were refused already. */
-  synchronized boolean refuseCalls() {
-    boolean wasOpen = !closed;
-    closed = true;
-    return wasOpen;
+  boolean refuseCalls() {
+    order.lock();
+    try {
+      boolean wasOpen = !closed;
+      closed = true;
+      return wasOpen;
+    } finally {
+      order.unlock();
+    }
   }
 
   boolean hasPendingCalls() {

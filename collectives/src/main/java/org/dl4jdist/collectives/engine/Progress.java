@@ -60,7 +60,7 @@ final class Progress {
   /** Starts a job and returns. What it can do at once, such as a small send, is done at once. */
   void submit(Job job) {
     submitted.add(job);
-    if (!driver.isHeldByCurrentThread() && driver.tryLock()) {
+    if (!isDriver() && driver.tryLock()) {
       try {
         pass();
       } finally {
@@ -112,9 +112,19 @@ final class Progress {
     }
   }
 
+  /** Returns whether this thread is inside the engine, as what is chained to a future is. */
+  boolean isDriver() {
+    return driver.isHeldByCurrentThread();
+  }
+
+  /** Returns whether a thread is waiting for its turn to drive, or for a job's end. */
+  boolean keepsWaiting(Thread thread) {
+    return waiters.contains(thread);
+  }
+
   /** Refuses to wait inside the engine, where nothing could end the wait. */
   void checkMayWait() {
-    if (driver.isHeldByCurrentThread()) {
+    if (isDriver()) {
       throw new IllegalStateException(
           "What is chained to a call's future must not wait for another call on the same thread;"
               + " use the future's ...Async methods");

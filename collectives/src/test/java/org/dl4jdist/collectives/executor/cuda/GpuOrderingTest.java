@@ -2,11 +2,15 @@ package org.dl4jdist.collectives.executor.cuda;
 
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.dl4jdist.collectives.ReduceOp.SUM;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.dl4jdist.collectives.Buffer;
 import org.dl4jdist.collectives.Call;
@@ -165,6 +169,50 @@ class GpuOrderingTest {
                 assertThat(on.read(data)).isEqualTo(multiples(4));
               }
             });
+  }
+
+  @Test
+  void aChainedCallIsRefusedWhileAnotherThreadConnectsTheGpus() {
+    CountDownLatch chained = new CountDownLatch(1);
+    OnGpu.ranks(2)
+        .run(
+            world -> {
+              try (OnGpu on = new OnGpu(world)) {
+                Buffer data = on.ints(COUNT, 0);
+                Runnable sum = () -> world.run(Call.allReduce(data, data, SUM));
+                if (world.rank() == 1) {
+                  assertThat(chained.await(1, MINUTES)).isTrue();
+                  world.run(Call.send(Ranks.ints(1, 0), 0, 0));
+                  sum.run();
+                  return;
+                }
+                FutureTask<Void> connecting = new FutureTask<>(sum, null);
+                CompletableFuture<Void> refused =
+                    world
+                        .submit(Call.receive(Ranks.ints(1, 0), 1, 0))
+                        .toFuture()
+                        .thenRun(
+                            () -> {
+                              startAndAwaitTheEngine(connecting);
+                              world.submit(Call.barrier());
+                            });
+                chained.countDown();
+                assertThatThrownBy(() -> refused.get(1, MINUTES))
+                    .hasMessageContaining("is connecting the group's GPUs");
+                connecting.get(1, MINUTES);
+                assertThat(on.read(data)).isEqualTo(multiples(2));
+              }
+            });
+  }
+
+  private static void startAndAwaitTheEngine(Runnable task) {
+    Thread thread = new Thread(task);
+    thread.start();
+    long deadline = System.nanoTime() + MINUTES.toNanos(1);
+    while (!String.valueOf(LockSupport.getBlocker(thread)).contains("engine.Progress@")) {
+      assertThat(deadline - System.nanoTime()).isPositive();
+      LockSupport.parkNanos(100_000);
+    }
   }
 
   @Test
