@@ -170,7 +170,8 @@ public final class DistributedModel<M> extends TrainingMethods implements AutoCl
 
   /**
    * Makes all ranks return from {@code fit} before their next batch. Any thread of any rank may
-   * call this, and so may a listener. Fitting an iterator again goes on with that batch.
+   * call this, and so may a listener. Fitting the same iterator again goes on with that batch;
+   * another starts from its first. It ends {@code pretrain} likewise.
    */
   public void stop() {
     session().progress().requestStop();

@@ -10,6 +10,7 @@ import org.dl4jdist.parallel.network.PretrainedLayer;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
 import org.dl4jdist.parallel.shard.Holding;
 import org.dl4jdist.parallel.shard.Peers;
+import org.dl4jdist.parallel.step.Saves;
 import org.dl4jdist.parallel.step.Session;
 import org.dl4jdist.parallel.step.Trainer;
 import org.dl4jdist.parallel.step.Weights;
@@ -20,17 +21,23 @@ import org.dl4jdist.parallel.step.Weights;
  */
 final class Pretraining {
   private final Session session;
+  private final Trainer trainer;
   private final Strategy strategy;
   private final Map<String, PretrainedLayer> layers = new HashMap<>();
 
-  Pretraining(Session session, Strategy strategy) {
+  Pretraining(Session session, Trainer trainer, Strategy strategy) {
+    this.trainer = trainer;
     this.session = session;
     this.strategy = Strategy.builder().microBatches(strategy.microBatches()).build();
   }
 
-  /** Runs the training for every layer that can be pretrained. */
+  /** Runs the training for every layer that can be pretrained, until one is stopped. */
   void all(Consumer<Trainer> training) {
-    PretrainedLayer.candidates(session.setup().network()).forEach(layer -> one(layer, training));
+    for (String layer : PretrainedLayer.candidates(session.setup().network())) {
+      if (!session.call(() -> train(layer, training))) {
+        return;
+      }
+    }
   }
 
   /** Runs the training for the layer at an index of the units. */
@@ -47,23 +54,44 @@ final class Pretraining {
   void one(String name, Consumer<Trainer> training) {
     Network<?> network = session.setup().network();
     if (PretrainedLayer.candidates(network).contains(network.graph().node(name).name())) {
-      session.run(
-          () ->
-              train(
-                  layers.computeIfAbsent(name, key -> new PretrainedLayer(network, key)),
-                  training));
+      session.run(() -> train(name, training));
     }
   }
 
-  private void train(PretrainedLayer layer, Consumer<Trainer> training) {
+  /** Returns false if it was stopped. */
+  private boolean train(String name, Consumer<Trainer> training) {
+    PretrainedLayer layer =
+        layers.computeIfAbsent(name, key -> new PretrainedLayer(session.setup().network(), key));
     ProcessGroup world = session.setup().world();
     Weights weights = session.weights();
     Peers peers = world::allReduce;
     layer.holdings().forEach(copy -> peers.gather(copy.tensors().get(0), 0, weights.holdings()));
     try (Session own = Assembly.open(layer, world, strategy, session.setup().spans())) {
-      training.accept(new Trainer(own, 0));
+      own.progress().takeRequestsOf(session.progress());
+      Trainer ownTrainer = new Trainer(own, 0);
+      ownTrainer.saveWith(savesOnRequest(layer));
+      training.accept(ownTrainer);
       session.progress().adoptScore(own.progress());
+      giveBack(layer);
+      return !own.progress().stopped();
     }
+  }
+
+  /** The model's counters stand still, so only a request, such as SIGTERM's, makes a save due. */
+  private Saves savesOnRequest(PretrainedLayer layer) {
+    return new Saves() {
+      @Override
+      public void beforeBatch(boolean save, boolean terminate) {
+        if (save || terminate) {
+          giveBack(layer);
+        }
+        trainer.saves().beforeBatch(save, terminate);
+      }
+    };
+  }
+
+  private void giveBack(PretrainedLayer layer) {
+    Weights weights = session.weights();
     for (Holding copy : layer.holdings()) {
       for (Holding holding : weights.holdings()) {
         if (holding.shard().name().equals(copy.shard().name())) {

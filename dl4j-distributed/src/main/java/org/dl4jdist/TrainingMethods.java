@@ -27,7 +27,7 @@ public abstract sealed class TrainingMethods extends InferenceMethods permits Di
     super(session, strategy);
     this.session = session;
     trainer = new Trainer(session, strategy.checkInterval());
-    pretraining = new Pretraining(session, strategy);
+    pretraining = new Pretraining(session, trainer, strategy);
     global = sharing();
   }
 

@@ -179,6 +179,49 @@ class ListenerTest {
             });
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"", "data=rank0"})
+  void afterAStopAnotherIteratorStartsFromItsFirstBatch(String strategy) {
+    MultiLayerNetwork plain = mlp();
+    plain.fit(batch(1, 5));
+    plain.fit(batches(4, 3, 8));
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(mlp(), world, Strategy.parse(strategy))) {
+                boolean reads = world.rank() == 0 || strategy.isEmpty();
+                model.addListeners(
+                    afterEachStep(
+                        () -> {
+                          if (model.iteration() == 0) {
+                            model.stop();
+                          }
+                        }));
+                model.fit(reads ? batches(1, 5, 6, 7) : null);
+                model.fit(reads ? batches(4, 3, 8) : null);
+                requireSame(model.network(), plain);
+              }
+            });
+  }
+
+  @Test
+  void aStopBeforeTheFirstBatchLosesNone() {
+    MultiLayerNetwork plain = mlp();
+    plain.fit(batches(1, 5, 6, 7));
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(mlp(), world)) {
+                DataSetIterator data = batches(1, 5, 6, 7);
+                model.stop();
+                model.fit(data);
+                assertThat(model.iteration()).isZero();
+                model.fit(data);
+                requireSame(model.network(), plain);
+              }
+            });
+  }
+
   @Test
   void anIteratorThatCannotBeResetLosesNoBatchToAStop() {
     MultiLayerNetwork plain = mlp();

@@ -14,21 +14,26 @@ import static org.dl4jdist.testing.TestModels.dense;
 import static org.dl4jdist.testing.TestModels.sequence;
 import static org.dl4jdist.testing.TestModels.softmax;
 
+import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.AutoEncoder;
 import org.deeplearning4j.nn.conf.layers.Layer;
 import org.deeplearning4j.nn.conf.layers.variational.GaussianReconstructionDistribution;
 import org.deeplearning4j.nn.conf.layers.variational.VariationalAutoencoder;
 import org.deeplearning4j.nn.graph.ComputationGraph;
+import org.dl4jdist.checkpoint.TrainingStoppedException;
 import org.dl4jdist.testing.Outcome;
 import org.dl4jdist.testing.SameResult;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 
 class PretrainingTest {
   private static ComputationGraph stacked() {
@@ -73,6 +78,61 @@ class PretrainingTest {
                 requireSame(model.gather().params(), pretrained);
                 model.fit(batch(9, 7));
                 requireSame(model.gather(), tuned);
+              }
+            });
+  }
+
+  /** Returns batches of which reading the first runs an action. */
+  private static DataSetIterator interruptedBy(Runnable action) {
+    DataSetIterator data = iterator(List.of(batch(1, 7), batch(2, 6), batch(3, 5)));
+    var first = new AtomicBoolean(true);
+    data.setPreProcessor(
+        batch -> {
+          if (first.getAndSet(false)) {
+            action.run();
+          }
+        });
+    return data;
+  }
+
+  private static INDArray afterOneBatchOfTheFirstLayer() {
+    ComputationGraph plain = stacked();
+    plain.pretrainLayer("first", iterator(List.of(batch(1, 7))));
+    return plain.params();
+  }
+
+  @Test
+  void aStopOnOneRankEndsThePretrainingOfAllLayersAndNoLaterFit() {
+    INDArray expected = afterOneBatchOfTheFirstLayer();
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(stacked(), world)) {
+                model.pretrain(interruptedBy(world.rank() == 1 ? model::stop : () -> {}), 3);
+                requireSame(model.network().params(), expected);
+                model.fit(batch(9, 7));
+                assertThat(model.iteration()).isOne();
+              }
+            });
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "zero=3"})
+  void aRequestToTerminateSavesWhatIsPretrainedSoFar(String strategy, @TempDir Path folder) {
+    INDArray expected = afterOneBatchOfTheFirstLayer();
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(stacked(), world, Strategy.parse(strategy))) {
+                model.resumeOrStart(folder);
+                Runnable sigterm = model.session().progress()::requestTermination;
+                DataSetIterator data = interruptedBy(world.rank() == 1 ? sigterm : () -> {});
+                assertThatThrownBy(() -> model.pretrain(data, 3))
+                    .isInstanceOf(TrainingStoppedException.class);
+              }
+              try (var model = DistributedModel.wrap(stacked(), world)) {
+                model.loadCheckpoint(folder);
+                requireSame(model.network().params(), expected);
               }
             });
   }

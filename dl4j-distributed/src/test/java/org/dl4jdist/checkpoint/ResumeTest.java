@@ -11,6 +11,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.deeplearning4j.nn.api.Model;
@@ -92,9 +93,10 @@ class ResumeTest {
               MultiLayerNetwork unbroken;
               try (var model = DistributedModel.wrap(SmallRun.network(1, 0.7), world, strategy)) {
                 stopAfter(model, 6);
-                model.fit(SmallRun.batches(), 2);
+                var batches = SmallRun.batches();
+                model.fit(batches, 2);
                 model.saveCheckpoint(folder);
-                model.fit(SmallRun.batches(), 2);
+                model.fit(batches, 2);
                 unbroken = model.gather();
               }
               try (var model = DistributedModel.wrap(SmallRun.network(99, 0.7), world, strategy)) {
@@ -102,6 +104,40 @@ class ResumeTest {
                 model.fit(SmallRun.batches(), 2);
                 assertThat(model.epoch()).isEqualTo(3);
                 SmallRun.assertSame(model.gather(), unbroken, 0);
+              }
+            });
+  }
+
+  /** The saves are at the start of the run, in an epoch, and at an epoch's last batch. */
+  @ParameterizedTest
+  @ValueSource(ints = {0, 2, 4})
+  void aListenerThatLoadsACheckpointRollsTheRunBack(int savedAt) {
+    SameResult.ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(SmallRun.network(1, 1), world)) {
+                List<Integer> steps = new ArrayList<>();
+                model.saveCheckpoint(folder);
+                model.addListenersOnAllRanks(
+                    new BaseTrainingListener() {
+                      @Override
+                      public void iterationDone(Model network, int iteration, int epoch) {
+                        steps.add(iteration);
+                        try {
+                          if (steps.size() == savedAt) {
+                            model.saveCheckpoint(folder);
+                          } else if (steps.size() == 7) {
+                            model.loadCheckpoint(folder);
+                          }
+                        } catch (IOException e) {
+                          throw new UncheckedIOException(e);
+                        }
+                      }
+                    });
+                model.fit(SmallRun.batches(), 3);
+                assertThat(steps.subList(7, steps.size()))
+                    .isEqualTo(IntStream.range(savedAt, 12).boxed().toList());
+                SmallRun.assertSame(model.network(), SmallRun.unbroken(3), SameResult.TOLERANCE);
               }
             });
   }

@@ -8,6 +8,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -160,20 +161,19 @@ class LauncherTest {
 
   @Test
   void anAgentCarriesArgumentsAndVariablesAsTheyAre() throws Exception {
-    Job job =
-        probes(2, "print", "WORLD_SIZE", "NOTE", "it's $HOME; `x`\\")
-            .with("NOTE", "\"a\" b")
-            .on(new Node(0, 1, 0, 2, 2, null, freePort()));
+    // A socket that is bound and does not listen keeps its port from all but those who name it.
+    try (var reserved = new Socket()) {
+      reserved.setReuseAddress(true);
+      reserved.bind(null);
+      Job job =
+          probes(2, "print", "WORLD_SIZE", "NOTE", "it's $HOME; `x`\\")
+              .with("NOTE", "\"a\" b")
+              .on(new Node(0, 1, 0, 2, 2, null, reserved.getLocalPort()));
 
-    assertThat(launcher(0).run(job, List.of(new Host("localhost", 2)), List.of())).isEmpty();
+      assertThat(launcher(0).run(job, List.of(new Host("localhost", 2)), List.of())).isEmpty();
+    }
 
     String line = "[2, \"a\" b, it's $HOME; `x`\\]";
     assertThat(out.toString(UTF_8).lines()).containsExactlyInAnyOrder(line, "[rank 1] " + line);
-  }
-
-  private static int freePort() throws Exception {
-    try (var socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 }

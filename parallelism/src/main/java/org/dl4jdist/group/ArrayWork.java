@@ -36,12 +36,8 @@ final class ArrayWork implements Work {
     if (!onBuffers.isDone()) {
       return false;
     }
-    try {
-      await();
-    } catch (RuntimeException failure) {
-      // Ending badly is being done; await() throws the failure again.
-      return true;
-    }
+    // Not await(): a failure that it threw would count as heard, and close() would keep silent.
+    finish();
     return true;
   }
 

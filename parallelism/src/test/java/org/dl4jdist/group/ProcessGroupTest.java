@@ -11,9 +11,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import org.dl4jdist.collectives.CallMismatchException;
 import org.dl4jdist.collectives.RankFailedException;
+import org.dl4jdist.collectives.Work;
 import org.junit.jupiter.api.Test;
+import org.nd4j.linalg.factory.Nd4j;
 
 class ProcessGroupTest {
   private static LocalRanks ranks(int size) {
@@ -32,6 +36,29 @@ class ProcessGroupTest {
     world.close();
     world.close();
     assertThatIllegalStateException().isThrownBy(world::barrier).withMessageContaining("closed");
+  }
+
+  @Test
+  void closeThrowsForAFailedCallThatWasOnlyAskedWhetherItIsDone() {
+    var submitted = new CountDownLatch(1);
+    ranks(2)
+        .run(
+            world -> {
+              if (world.rank() == 1) {
+                assertThat(submitted.await(2, TimeUnit.MINUTES)).isTrue();
+                world.abort(new IllegalStateException("out of data"));
+                return;
+              }
+              Work work = world.allReduceAsync(Nd4j.ones(4));
+              submitted.countDown();
+              // The job's limit interrupts this loop.
+              while (!work.isDone()) {
+                Thread.sleep(1);
+              }
+              assertThatThrownBy(world::close)
+                  .isInstanceOf(RankFailedException.class)
+                  .hasMessageContaining("out of data");
+            });
   }
 
   @Test

@@ -127,6 +127,8 @@ final class Admission implements Link.Receiver {
     }
     roster.put(applicant.rank(), applicant);
     seated.put(link, applicant);
+    // The heartbeats let a rank that gives up know at once whether rank 0 is there to answer.
+    link.watch(Link.NO_LIMIT);
     settings.log(Log.Subsystem.BOOTSTRAP).info("{} has arrived", applicant);
     if (roster.size() == settings.size()) {
       open();

@@ -6,6 +6,7 @@ import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -169,7 +170,7 @@ final class Joining {
     var intent = new Intent(Intent.Kind.JOIN, settings.rank(), "");
     for (InetSocketAddress address : addresses) {
       String where = Interfaces.describe(address);
-      Duration wait = left().plus(REACH);
+      Duration wait = Collections.max(List.of(left(), REACH));
       SocketChannel channel;
       try {
         var dialed =
@@ -203,12 +204,14 @@ final class Joining {
           "Listening on {}, port {}", own == null ? "all interfaces" : address, listener.port());
       var application = Application.of(settings, release, address, listener.port(), card);
       joined = new CompletableFuture<>();
-      var link = new Link(loop, new Waiting(listener, channel.socket().getInetAddress(), joined));
+      var waiting = new Waiting(listener, channel.socket().getInetAddress(), joined);
+      var link = new Link(loop, waiting);
       link.send(application.write(Op.APPLY.frame()));
       loop.execute(
           () -> {
             link.attach(channel);
-            loop.after(left(), () -> link.send(Op.GIVE_UP.frame()));
+            link.watch(Link.NO_LIMIT);
+            loop.after(left(), () -> waiting.giveUp(link));
           });
       member = Futures.await(joined, left().plus(LAST_WORD));
       return member;
@@ -246,7 +249,16 @@ final class Joining {
 
     @Override
     public void ended(Link link, IOException cause) {
-      outcome.completeExceptionally(Failures.vanished(0, "rank 0", cause));
+      outcome.completeExceptionally(
+          cause instanceof SocketTimeoutException ? cause : Failures.vanished(0, "rank 0", cause));
+    }
+
+    /** Asks rank 0 who is missing. If that has long been silent, the link ends at its next beat. */
+    void giveUp(Link link) {
+      if (!outcome.isDone()) {
+        link.send(Op.GIVE_UP.frame());
+        link.watch(Duration.ZERO);
+      }
     }
 
     private void enter(Link link, byte[] session, List<Application> roster) {

@@ -6,6 +6,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import org.dl4jdist.collectives.wire.Decoder;
@@ -19,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * the socket exists. Used on the control thread only.
  */
 final class Link {
+  /** A timeout for {@link #watch} under which the peer may be silent for ever. */
+  static final Duration NO_LIMIT = ChronoUnit.MILLENNIA.getDuration();
+
   private static final Duration BEAT = Duration.ofMillis(500);
   private static final Duration LINGER = Duration.ofSeconds(2);
 
@@ -40,6 +44,7 @@ final class Link {
   private Receiver receiver;
   private @Nullable SelectionKey key;
   private long silentBeats;
+  private long mostSilentBeats;
   private boolean finishing;
   private boolean finished;
   private boolean ended;
@@ -82,23 +87,29 @@ final class Link {
   /**
    * Sends heartbeats from now on, and ends the link once the peer has been silent for {@code
    * timeout}. Silence is counted in our own beats, so a pause of this process is blamed on no one.
+   * A later call changes the timeout.
    */
   void watch(Duration timeout) {
-    beat(Math.max(timeout.dividedBy(BEAT) + 3, FEWEST_BEATS));
+    boolean beating = mostSilentBeats > 0;
+    // One beat for the age of the peer's last, and one so that a waiting call's report comes first.
+    mostSilentBeats = Math.max(timeout.dividedBy(BEAT) + 2, FEWEST_BEATS);
+    if (!beating) {
+      beat();
+    }
   }
 
-  private void beat(long limit) {
+  private void beat() {
     if (ended) {
       return;
     }
-    if (++silentBeats > limit) {
-      end(new SocketTimeoutException(BEAT.multipliedBy(limit - 1).toSeconds() + " s"));
+    if (++silentBeats > mostSilentBeats) {
+      end(new SocketTimeoutException(BEAT.multipliedBy(mostSilentBeats - 1).toSeconds() + " s"));
       return;
     }
     if (outgoing.isEmpty()) {
       send(Frames.wrap(new byte[0]));
     }
-    loop.after(BEAT, () -> beat(limit));
+    loop.after(BEAT, this::beat);
   }
 
   /**

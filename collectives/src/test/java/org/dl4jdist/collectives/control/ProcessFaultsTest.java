@@ -6,15 +6,19 @@ import static org.dl4jdist.collectives.control.Job.await;
 import static org.dl4jdist.collectives.control.Job.failureOf;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import java.io.File;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.dl4jdist.collectives.RankFailedException;
+import org.dl4jdist.collectives.rendezvous.Polling;
 import org.dl4jdist.collectives.settings.Settings;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -79,6 +83,27 @@ class ProcessFaultsTest {
     assertThat(await(kill.onExit()).exitValue()).isZero();
   }
 
+  /** A signal has been sent when kill returns, but some threads may not have had it. */
+  private void awaitStopped() throws IOException {
+    assertThat(Polling.until(Job.PATIENCE, () -> Optional.of(isStopped()).filter(yes -> yes)))
+        .isPresent();
+  }
+
+  /** Only Linux stops a process thread by thread, and only it has these files. */
+  private boolean isStopped() {
+    File[] threads = new File("/proc/" + victim.pid() + "/task").listFiles();
+    try {
+      for (File thread : threads == null ? new File[0] : threads) {
+        if (!Files.readString(thread.toPath().resolve("status")).contains("State:\tT")) {
+          return false;
+        }
+      }
+      return true;
+    } catch (IOException threadEnded) {
+      return false;
+    }
+  }
+
   private void assertBothBlame(Job job, int rank, String words) throws Exception {
     for (int i = 0; i < 2; i++) {
       assertThat(failureOf(job.get(i)))
@@ -125,6 +150,7 @@ class ProcessFaultsTest {
   void aPausedRankIsSilentButNotDead() throws Exception {
     try (Job job = startAround(2, NEVER)) {
       signal("STOP");
+      awaitStopped();
       assertThat(await(job.get(0).survey(Duration.ofSeconds(1))).silent()).contains(2);
       signal("CONT");
       Survey survey = await(job.get(1).survey(Job.PATIENCE));

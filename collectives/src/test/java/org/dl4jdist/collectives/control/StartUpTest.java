@@ -16,10 +16,12 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Future;
 import org.dl4jdist.collectives.CollectiveTimeoutException;
 import org.dl4jdist.collectives.control.Interfaces.Nic;
+import org.dl4jdist.collectives.rendezvous.Polling;
 import org.dl4jdist.collectives.settings.Settings;
 import org.dl4jdist.collectives.settings.Variable;
 import org.junit.jupiter.api.Test;
@@ -97,16 +99,21 @@ class StartUpTest {
   }
 
   @Test
-  void aTimeoutListsTheMissingRanksOnEveryRank() throws Exception {
+  void aTimeoutListsTheMissingRanksOnEveryRank(@TempDir Path folder) throws Exception {
     List<Settings> ranks = Settings.defaults().forThreads(8);
-    try (Job job = Job.of(List.of(ranks.get(0)))) {
+    Path log = Files.createFile(folder.resolve("log"));
+    var first = ranks.get(0).toBuilder().set("NCCL_DEBUG", "INFO").set(Variable.DEBUG_FILE, log);
+    try (Job job = Job.of(List.of(first.build()))) {
       // Rank 0 is known to be there, so the short timeout below cannot be blamed on it.
-      ranks.get(0).store().orElseThrow().get("address", PATIENCE).orElseThrow();
+      Polling.until(
+              PATIENCE,
+              () -> Optional.of(Files.readString(log)).filter(it -> it.contains("has arrived")))
+          .orElseThrow();
       job.start(ranks.get(2).toBuilder().set(Variable.JOIN_TIMEOUT, 0.5).build());
       for (int i = 0; i < 2; i++) {
         assertThat(job.refusal(i))
             .isInstanceOf(CollectiveTimeoutException.class)
-            .hasMessageContainingAll("Missing: ranks ", "1, 3-7");
+            .hasMessageContaining("Missing: ranks 1, 3-7");
       }
     }
   }

@@ -24,6 +24,9 @@ public final class Source {
   /** A batch that a stopped {@code fit} took from this iterator, and did not train on. */
   private @Nullable Batch unused;
 
+  /** Whether training left this iterator in mid-epoch, so that its place means nothing. */
+  private boolean interrupted;
+
   private Source(@Nullable Iterator<?> iterator, BooleanSupplier canReset, Runnable reset) {
     this.iterator = iterator;
     this.canReset = canReset;
@@ -69,15 +72,20 @@ public final class Source {
     return metadata;
   }
 
-  /**
-   * Takes over from a source in which training was stopped. If that had this iterator, and it
-   * cannot be reset, it is past the batches that are done already.
-   */
+  /** Takes over from a source in which training was stopped, if that had the same iterator. */
   @SuppressWarnings("ReferenceEquality") // The position belongs to one iterator object.
-  public void goOnFrom(@Nullable Source stopped) {
-    if (stopped != null && stopped.iterator == iterator && !canReset.getAsBoolean()) {
-      unused = stopped.last;
+  public boolean goOnFrom(Source stopped) {
+    if (stopped.iterator != iterator) {
+      return false;
     }
+    interrupted = true;
+    unused = canReset.getAsBoolean() ? null : stopped.last;
+    return true;
+  }
+
+  /** Makes the next epoch reset the iterator. One that cannot be reset goes on where it is. */
+  public void interrupt() {
+    interrupted = true;
   }
 
   /**
@@ -104,7 +112,8 @@ public final class Source {
                 "This iterator gives only one rank's share of each batch. Pass it to fitLocal or"
                     + " evaluateLocal.");
           }
-          start(epoch, unused == null ? skip : 0, more);
+          start(epoch, interrupted && !canReset.getAsBoolean() ? 0 : skip, more);
+          interrupted = false;
         }
         last = unused == null ? next() : unused;
         unused = null;
@@ -122,7 +131,9 @@ public final class Source {
       aware.startEpoch(epoch, skip);
       return;
     }
-    if (iterator != null && (skip > 0 || !iterator.hasNext()) && canReset.getAsBoolean()) {
+    if (iterator != null
+        && (interrupted || skip > 0 || !iterator.hasNext())
+        && canReset.getAsBoolean()) {
       reset.run();
     }
     for (long skipped = 0; skipped < skip; skipped++) {

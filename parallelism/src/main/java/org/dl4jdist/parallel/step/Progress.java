@@ -12,8 +12,8 @@ public final class Progress {
   static final long TERMINATE = 4;
 
   private final Network<?> network;
-  private final AtomicLong requests = new AtomicLong();
   private final AtomicLong examples = new AtomicLong();
+  private AtomicLong requests = new AtomicLong();
   private long batch;
   private long seed;
   private boolean resumed;
@@ -21,6 +21,7 @@ public final class Progress {
   private boolean stopped;
   private boolean stepUncounted;
   private boolean stepInEpoch;
+  private long loads;
   private long skippedSteps;
   private double score;
 
@@ -83,6 +84,8 @@ public final class Progress {
     batch = batchesDone;
     seed = newSeed;
     resumed = true;
+    stepUncounted = false;
+    loads++;
   }
 
   /**
@@ -109,6 +112,11 @@ public final class Progress {
     requests.accumulateAndGet(TERMINATE, (a, b) -> a | b);
   }
 
+  /** Takes what is asked of another as asked of this one, as while pretraining a layer. */
+  public void takeRequestsOf(Progress other) {
+    requests = other.requests;
+  }
+
   /** Shows another's last score, as after pretraining a layer. */
   public void adoptScore(Progress other) {
     score = other.score;
@@ -118,11 +126,19 @@ public final class Progress {
     return requests.getAndSet(0);
   }
 
-  /** Starts a {@code fit} of an iterator, and returns whether its number of epochs is a total. */
-  boolean startEpochs() {
-    batch = resumed || stopped ? batch : 0;
-    stopped = false;
+  /** Returns how often a checkpoint was loaded. A listener may do that in the middle of a batch. */
+  long loads() {
+    return loads;
+  }
+
+  boolean epochsAreTotals() {
     return epochsAreTotals;
+  }
+
+  /** Starts a {@code fit} of an iterator, which may be the one that the last was stopped in. */
+  void startEpochs(boolean goingOn) {
+    batch = resumed || goingOn ? batch : 0;
+    stopped = false;
   }
 
   void stop(boolean now) {
@@ -133,11 +149,12 @@ public final class Progress {
     stepInEpoch = inEpoch;
   }
 
-  /** DL4J counts a step only after its listeners have heard of it, but one of them may save. */
+  /** Counts a step: as in DL4J, only after its listeners, of which one may save or load. */
   void announceStep(Runnable listeners) {
     stepUncounted = true;
     try {
       listeners.run();
+      network.setCounters(updates(), epoch());
     } finally {
       stepUncounted = false;
     }
@@ -148,10 +165,13 @@ public final class Progress {
     skippedSteps += updated ? 0 : 1;
   }
 
-  void batchDone(long batchExamples) {
+  /** A batch does not stand if a checkpoint was loaded over it. */
+  void batchDone(long batchExamples, boolean stands) {
     examples.addAndGet(batchExamples);
-    batch += stepInEpoch ? 1 : 0;
-    resumed &= !stepInEpoch;
+    if (stands && stepInEpoch) {
+      batch++;
+      resumed = false;
+    }
   }
 
   void epochDone() {

@@ -77,12 +77,18 @@ public final class Trainer {
     saves = newSaves;
   }
 
+  /** Returns who saves checkpoints during training. */
+  public Saves saves() {
+    return saves;
+  }
+
   /** Trains for some more epochs; or, in a resumable run, until so many are done. */
   public void fit(Source source, int epochs, Sharing sharing) {
     if (epochs < 1) {
       throw new IllegalArgumentException("The number of epochs must be positive, not " + epochs);
     }
-    int last = progress.startEpochs() ? epochs : Math.addExact(progress.epoch(), epochs);
+    startEpochs(source);
+    int last = progress.epochsAreTotals() ? epochs : Math.addExact(progress.epoch(), epochs);
     if (progress.epoch() >= last && setup.world().rank() == 0) {
       log.warn(
           "There is nothing to train: {} epochs are done, and fit asks for {} in total",
@@ -98,7 +104,7 @@ public final class Trainer {
 
   /** Trains for one epoch, or for the rest of one that was broken off. */
   public void fit(Source source, Sharing sharing) {
-    progress.startEpochs();
+    startEpochs(source);
     epoch(source, sharing, false);
     setup.spans().fitDone();
     saves.afterFit();
@@ -111,26 +117,46 @@ public final class Trainer {
     setup.spans().fitDone();
   }
 
+  /** Ranks that read no data cannot tell whether the iterator is the same, so all must agree. */
+  private void startEpochs(Source source) {
+    boolean goingOn = false;
+    if (stoppedIn != null) {
+      String own = Boolean.toString(source.goOnFrom(stoppedIn));
+      goingOn = setup.world().allGatherStrings(own).stream().allMatch(Boolean::parseBoolean);
+      stoppedIn = null;
+    }
+    progress.startEpochs(goingOn);
+  }
+
   private void epoch(Source source, Sharing sharing, boolean more) {
     session.together(audience::requireUsable);
     session.together(() -> audience.tell(Listeners::epochStarted));
-    source.goOnFrom(stoppedIn);
-    stoppedIn = null;
-    Supplier<@Nullable Batch> batches =
-        source.epoch(progress.epoch(), progress.batch(), more, sharing);
-    boolean going = true;
-    while (going) {
-      going = trainOnNext(batches, sharing, true);
-    }
+    trainOnRest(source, sharing, more);
     if (progress.stopped()) {
       stoppedIn = source;
-    } else {
-      session.together(() -> audience.tell(Listeners::epochEnded));
-      if (more && audience.wantsToStop()) {
-        progress.requestStop();
-      }
+      return;
+    }
+    long loads = progress.loads();
+    session.together(() -> audience.tell(Listeners::epochEnded));
+    if (more && audience.wantsToStop()) {
+      progress.requestStop();
+    }
+    if (progress.loads() == loads) {
       progress.epochDone();
       saves.afterEpoch();
+    }
+  }
+
+  /** Trains on the epoch's remaining batches: if a listener loads a checkpoint, on that one's. */
+  private void trainOnRest(Source source, Sharing sharing, boolean more) {
+    long loads = progress.loads();
+    var batches = source.epoch(progress.epoch(), progress.batch(), more, sharing);
+    while (trainOnNext(batches, sharing, true)) {
+      if (progress.loads() != loads) {
+        loads = progress.loads();
+        source.interrupt();
+        batches = source.epoch(progress.epoch(), progress.batch(), more, sharing);
+      }
     }
   }
 
@@ -152,11 +178,15 @@ public final class Trainer {
           deal.share().examples());
     }
     progress.batchStarted(inEpoch);
+    long loads = progress.loads();
     session.together(() -> train(deal, inputMillis));
-    progress.batchDone(deal.examples());
+    boolean stands = progress.loads() == loads;
+    progress.batchDone(deal.examples(), stands);
     setup.spans().batchDone(deal.examples(), progress.score());
     sinceCheck++;
-    saves.afterBatch();
+    if (stands) {
+      saves.afterBatch();
+    }
     return true;
   }
 
@@ -176,7 +206,9 @@ public final class Trainer {
       return;
     }
     long ownSteps = deal.share().timeSteps();
-    for (int segment = 0; (long) segment * length < deal.timeSteps(); segment++) {
+    long loads = progress.loads();
+    long segments = (deal.timeSteps() + length - 1) / length;
+    for (int segment = 0; segment < segments && progress.loads() == loads; segment++) {
       long from = (long) segment * length;
       Batch part =
           from < ownSteps
@@ -210,7 +242,6 @@ public final class Trainer {
     }
     unconstrained = true;
     progress.announceStep(() -> audience.tell(Listeners::iterationDone));
-    network.setCounters(iteration + 1, epoch);
     constrain();
   }
 
