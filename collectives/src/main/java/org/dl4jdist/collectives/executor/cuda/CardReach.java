@@ -31,7 +31,11 @@ record CardReach(Topology machine, String busId, Optional<String> level) {
                     Topology.path(gpu, p) == Topology.path(gpu, own)
                         && p.bandwidth() >= own.bandwidth())
             .toList();
-    Port port = equal.get((equal.indexOf(own) + link) % equal.size());
+    return name(equal.get((equal.indexOf(own) + link) % equal.size()));
+  }
+
+  /** Returns a port in the form of {@code NCCL_IB_HCA}. */
+  static String name(Port port) {
     return port.name() + ":" + port.number();
   }
 

@@ -75,6 +75,7 @@ public final class CudaExecutor implements DeviceExecutor {
     }
     if (planner == null && !call.operation().isPointToPoint()) {
       planner = Seats.plan(communicator, wiring.gpu(), settings);
+      wiring.cards().follow(planner);
     }
   }
 

@@ -75,7 +75,7 @@ final class Ends implements AutoCloseable {
                 .connect(
                     key.peer.rank(),
                     key.sending,
-                    wiring.request(use, key.peer.link(), key.protocol)));
+                    wiring.request(use, key.peer.link(), key.sending, key.protocol)));
   }
 
   @Override

@@ -1,6 +1,7 @@
 package org.dl4jdist.collectives.executor.cuda;
 
 import java.util.Optional;
+import org.dl4jdist.collectives.algorithm.Planner;
 import org.dl4jdist.collectives.cuda.DeviceMemory;
 import org.dl4jdist.collectives.cuda.Gpu;
 import org.dl4jdist.collectives.memory.Linux;
@@ -15,17 +16,31 @@ final class NearCards {
   private final Gpu gpu;
   private final Settings settings;
   private @Nullable CardReach reach;
+  private volatile @Nullable Planner planner;
 
   NearCards(Gpu gpu, Settings settings) {
     this.gpu = gpu;
     this.settings = settings;
   }
 
-  DeviceSlots forLink(int link) {
+  /** From now on, a link that carries a ring into or out of the node takes that ring's port. */
+  void follow(Planner rings) {
+    planner = rings;
+  }
+
+  /**
+   * Returns the cards as one end of a connection sees them.
+   *
+   * @param planned whether it serves collectives, whose links follow the rings
+   */
+  DeviceSlots forLink(int link, boolean sending, boolean planned) {
     return new DeviceSlots() {
       @Override
       public Optional<String> nearestPort() {
-        return reach().port(link);
+        return Optional.ofNullable(planned ? planner : null)
+            .flatMap(rings -> rings.port(link, sending))
+            .map(CardReach::name)
+            .or(() -> reach().port(link));
       }
 
       @Override

@@ -17,6 +17,7 @@ import org.dl4jdist.collectives.settings.Settings;
 import org.dl4jdist.collectives.settings.Variable;
 import org.dl4jdist.collectives.topology.PathType;
 import org.dl4jdist.collectives.topology.Topology;
+import org.dl4jdist.collectives.transport.DeviceSlots;
 import org.dl4jdist.collectives.transport.Fifo;
 import org.dl4jdist.collectives.transport.FifoShape;
 import org.dl4jdist.collectives.transport.Lane;
@@ -73,11 +74,11 @@ record Wiring(
   }
 
   /** Asks for a connection that the kernel will drive. */
-  Request request(Lane.Use use, int link, Protocol protocol) {
+  Request request(Lane.Use use, int link, boolean sending, Protocol protocol) {
     // A protocol has FIFOs of its own, or Simple's stale data could pass for LL's flags.
     int channel = link * Protocol.values().length + protocol.ordinal();
-    return new Request(
-        group.lane(use, channel), shape(protocol), preferred, Optional.of(cards.forLink(link)));
+    DeviceSlots slots = cards.forLink(link, sending, use == Lane.Use.DEVICE_COLLECTIVES);
+    return new Request(group.lane(use, channel), shape(protocol), preferred, Optional.of(slots));
   }
 
   /** Returns the bytes of data that fit a slot. LL spends a line on the signature. */

@@ -6,18 +6,23 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import org.dl4jdist.collectives.Device;
 import org.dl4jdist.collectives.ElementType;
 import org.dl4jdist.collectives.Operation;
 import org.dl4jdist.collectives.ReduceOp;
+import org.dl4jdist.collectives.algorithm.Place;
+import org.dl4jdist.collectives.algorithm.Planner;
 import org.dl4jdist.collectives.conformance.Case;
 import org.dl4jdist.collectives.cuda.Cuda;
 import org.dl4jdist.collectives.cuda.OnStandIn;
 import org.dl4jdist.collectives.cuda.StandIn;
 import org.dl4jdist.collectives.engine.Ranks;
+import org.dl4jdist.collectives.settings.Settings;
 import org.dl4jdist.collectives.topology.Gpu;
 import org.dl4jdist.collectives.topology.Rings;
 import org.dl4jdist.collectives.topology.Topology;
@@ -63,6 +68,30 @@ class GpuTopologyTest {
         .containsExactly("0>4", "4>0");
     assertThat(accessedPairs(machine, ranks.with("NCCL_P2P_LEVEL", "LOC"), Operation.ALL_TO_ALL))
         .isEmpty();
+  }
+
+  @Test
+  void aConnectionBetweenNodesAsksForThePortOfItsRing() {
+    Topology machine = Topology.builtIn("nvswitch").orElseThrow();
+    List<Place> places = new ArrayList<>();
+    for (String node : List.of("a", "b")) {
+      machine
+          .gpus()
+          .forEach(g -> places.add(new Place(node, true, -1, g.busId(), machine.toXml())));
+    }
+    Settings settings = Settings.from(Map.of("NCCL_CROSS_NIC", "0"));
+    List<String> ports = new ArrayList<>();
+    for (int rank = 0; rank < machine.gpus().size(); rank++) {
+      Planner planner = new Planner(places, rank, settings);
+      NearCards cards = new NearCards(Cuda.gpu(Device.cuda(rank)), settings);
+      cards.follow(planner);
+      for (boolean sending : List.of(true, false)) {
+        if (planner.port(1, sending).isPresent()) {
+          ports.add(cards.forLink(1, sending, true).nearestPort().orElseThrow());
+        }
+      }
+    }
+    assertThat(ports).hasSize(2).containsOnly(ports.get(0));
   }
 
   private static Set<String> accessedPairs(Topology machine, Ranks ranks, Operation operation)
