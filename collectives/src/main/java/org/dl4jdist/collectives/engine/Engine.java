@@ -44,7 +44,7 @@ final class Engine {
     var transports = Transports.open(control, linux);
     reactor = new SelectorReactor(control);
     connector = new Connector(control, reactor, transports);
-    progress = new Progress(control, reactor, connector, hasCoreForEachRank(control, linux));
+    progress = new Progress(control, reactor, connector, isCrowded(control, linux));
     audits = new Audits(control, reactor::wake);
   }
 
@@ -71,11 +71,11 @@ final class Engine {
     return new Place(node, sharesMemory, place.numaNode(), place.gpu(), place.machine());
   }
 
-  private static boolean hasCoreForEachRank(Control control, Optional<Linux> linux) {
+  private static boolean isCrowded(Control control, Optional<Linux> linux) {
     String host = control.peers().get(control.rank()).host();
     long ranks = control.peers().stream().filter(peer -> peer.host().equals(host)).count();
     return ranks
-        <= linux.map(Linux::onlineCores).orElse(Runtime.getRuntime().availableProcessors());
+        > linux.map(Linux::onlineCores).orElse(Runtime.getRuntime().availableProcessors());
   }
 
   private Communicator start() {

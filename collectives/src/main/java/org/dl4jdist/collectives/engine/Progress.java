@@ -49,12 +49,12 @@ final class Progress {
   private volatile boolean failedCalls;
   private volatile @Nullable Thread background;
 
-  Progress(Control control, SelectorReactor reactor, Connector connector, boolean spins) {
+  Progress(Control control, SelectorReactor reactor, Connector connector, boolean crowded) {
     this.control = control;
     this.reactor = reactor;
     this.connector = connector;
     watchdog = new Watchdog(control);
-    spin = new Spin(spins);
+    spin = new Spin(crowded);
   }
 
   /** Starts a job and returns. What it can do at once, such as a small send, is done at once. */
