@@ -74,8 +74,7 @@ final class Engine {
   private static boolean isCrowded(Control control, Optional<Linux> linux) {
     String host = control.peers().get(control.rank()).host();
     long ranks = control.peers().stream().filter(peer -> peer.host().equals(host)).count();
-    return ranks
-        > linux.map(Linux::onlineCores).orElse(Runtime.getRuntime().availableProcessors());
+    return ranks > linux.map(Linux::onlineCores).orElse(Runtime.getRuntime().availableProcessors());
   }
 
   private Communicator start() {

@@ -159,31 +159,11 @@ final class BoundStep {
         to[i] = destinations[i].address(nth, inChunk, inSlot, slotBytes);
       }
       if (reduces) {
-        reduce(slices[nth], divides);
+        workspace.reduce(from, to, slices[nth], divides);
       } else {
         for (long destination : to) {
           Memory.copy(from[0], destination, slices[nth]);
         }
-      }
-    }
-  }
-
-  /** One pass over memory: each tile is read from every source and written to every destination. */
-  private void reduce(int bytes, boolean divides) {
-    Tile tile = workspace.tile();
-    int shift = Integer.numberOfTrailingZeros(workspace.type.bytes());
-    int tileBytes = tile.capacity() << shift;
-    for (int done = 0; done < bytes; done += tileBytes) {
-      int count = Math.min(tileBytes, bytes - done) >> shift;
-      tile.load(from[0] + done, count);
-      for (int i = 1; i < from.length; i++) {
-        tile.combine(workspace.reduction, from[i] + done, count);
-      }
-      if (divides) {
-        tile.divide(workspace.group.size(), count);
-      }
-      for (long destination : to) {
-        tile.store(destination + done, count);
       }
     }
   }

@@ -26,7 +26,7 @@ public final class HostExecutor implements AutoCloseable {
   private final FifoShape shape;
   private final Links collectiveLinks;
   private final Links messageLinks;
-  private final Tiles tiles = new Tiles();
+  private final Reducer reducer = new Reducer();
   private final IdentityHashMap<Schedule, Program> programs = new IdentityHashMap<>();
   private final Map<Integer, Mailbox> mailboxes = new HashMap<>();
   private @Nullable Region inputCopy;
@@ -81,7 +81,7 @@ public final class HostExecutor implements AutoCloseable {
   private @Nullable Program program(Schedule schedule, Operation operation) {
     Program program = programs.get(schedule);
     if (program == null && Program.connect(schedule, collectiveLinks)) {
-      Workspace workspace = new Workspace(group, schedule, shape.slotBytes(), tiles);
+      Workspace workspace = new Workspace(group, schedule, shape.slotBytes(), reducer);
       program = new Program(schedule, operation, collectiveLinks, workspace);
       programs.put(schedule, program);
     }

@@ -22,12 +22,12 @@ final class Workspace {
   ReduceOp reduction = ReduceOp.SUM;
   long signature;
 
-  private final Tiles tiles;
+  private final Reducer reducer;
   private final List<Sender> borrowers = new ArrayList<>();
 
-  Workspace(Group group, Schedule schedule, int slotBytes, Tiles tiles) {
+  Workspace(Group group, Schedule schedule, int slotBytes, Reducer reducer) {
     this.group = group;
-    this.tiles = tiles;
+    this.reducer = reducer;
     input = new Chunks(schedule);
     output = new Chunks(schedule);
     int most = slotBytes / schedule.chunksPerSlot();
@@ -60,8 +60,8 @@ final class Workspace {
     return operation.partsInput() || operation.partsOutput() ? whole / group.size() : whole;
   }
 
-  Tile tile() {
-    return tiles.of(type);
+  void reduce(long[] from, long[] to, int bytes, boolean divides) {
+    reducer.reduce(type, reduction, from, to, bytes, divides ? group.size() : 1);
   }
 
   void lentTo(Sender sender) {
