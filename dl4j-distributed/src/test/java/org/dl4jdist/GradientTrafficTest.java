@@ -98,10 +98,10 @@ class GradientTrafficTest {
               assertThat(events)
                   .containsExactly(
                       "layer4 after 0 buckets",
-                      "layer3 after 0 buckets",
-                      "layer2 after 1 buckets",
-                      "layer1 after 2 buckets",
-                      "layer0 after 3 buckets");
+                      "layer3 after 1 buckets",
+                      "layer2 after 2 buckets",
+                      "layer1 after 3 buckets",
+                      "layer0 after 4 buckets");
             });
   }
 

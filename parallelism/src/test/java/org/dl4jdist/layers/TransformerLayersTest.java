@@ -25,6 +25,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
@@ -144,6 +145,20 @@ class TransformerLayersTest {
       gpt.fit(data);
     }
     assertThat(gpt.score(data)).isLessThan(before / 4);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void theLoopsOfFloatGiveTheGradientThatTheOperationsOfDoubleDo(boolean masked) {
+    MultiLayerNetwork exact = network(Transformers.gpt(defaults(new Sgd(0.1)), 2));
+    MultiLayerNetwork fast =
+        network(Transformers.gpt(defaults(new Sgd(0.1)).dataType(DataType.FLOAT), 2));
+    fast.setParams(exact.params().castTo(DataType.FLOAT));
+    exact.fit(text(1, 40, 5, masked));
+    fast.fit(text(1, 40, 5, masked));
+    assertThat(fast.score()).isCloseTo(exact.score(), within(1e-5));
+    assertThat(fast.params().toDoubleVector())
+        .containsExactly(exact.params().toDoubleVector(), within(1e-6));
   }
 
   @Test

@@ -3,10 +3,10 @@ package org.dl4jdist.layers.kernel;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.dl4jdist.math.Matrix;
+import org.dl4jdist.math.RowWise;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.api.ops.CustomOp;
-import org.nd4j.linalg.api.ops.impl.transforms.custom.SoftMax;
 import org.nd4j.linalg.factory.Nd4j;
 
 /**
@@ -35,40 +35,47 @@ record Attend(int heads, long headSize, Kernel noise) implements Kernel {
     double scale = 1 / Math.sqrt((double) headSize);
     INDArray attention = Matrices.uninitialized(input.dataType(), (long) all.size() * steps, steps);
     INDArray causal = causal(steps, input.dataType());
-    INDArray hiding = causal;
+    Matrix projections = Matrix.of(input);
+    Matrix scores = Matrix.of(attention);
+    Matrix hiding = Matrix.of(causal);
     for (Head head : all) {
-      if (head.number == 0) {
-        hiding = hidePadding(causal, head.example, context);
+      if (head.number == 0 && context.mask() != null) {
+        hiding = Matrix.of(hidePadding(causal, head.example, context.mask()));
       }
-      INDArray scores = head.square(attention).assign(hiding);
-      Matrices.multiply(scale, head.of(input, QUERY), head.of(input, KEY).transpose(), 1, scores);
+      Matrix square = head.square(scores);
+      square.assign(hiding);
+      square.setProduct(
+          scale, head.of(projections, QUERY), head.of(projections, KEY).transpose(), 1);
     }
-    Nd4j.exec((CustomOp) new SoftMax(attention, attention, 1));
+    RowWise.softmax(attention);
     Result dropped = noise.forward(attention, weights, context);
+    Matrix used = Matrix.of(dropped.output());
     INDArray output = Matrices.uninitialized(input.dataType(), input.rows(), heads * headSize);
+    Matrix results = Matrix.of(output);
     for (Head head : all) {
-      Matrices.multiply(
-          1, head.square(dropped.output()), head.of(input, VALUE), 0, head.result(output));
+      head.result(results).setProduct(1, head.square(used), head.of(projections, VALUE), 0);
     }
     return new Result(
         output,
         (gradient, bound, gradients, toInput) -> {
           INDArray result = Matrices.like(input);
           INDArray ofDropped = Matrices.like(attention);
+          Matrix ofResults = Matrix.of(gradient);
+          Matrix ofProjections = Matrix.of(result);
+          Matrix ofUsed = Matrix.of(ofDropped);
           for (Head head : all) {
-            INDArray ofHead = head.result(gradient);
-            INDArray used = head.square(dropped.output());
-            Matrices.multiply(1, used.transpose(), ofHead, 0, head.of(result, VALUE));
-            Matrices.multiply(
-                1, ofHead, head.of(input, VALUE).transpose(), 0, head.square(ofDropped));
+            Matrix ofHead = head.result(ofResults);
+            head.of(ofProjections, VALUE).setProduct(1, head.square(used).transpose(), ofHead, 0);
+            head.square(ofUsed).setProduct(1, ofHead, head.of(projections, VALUE).transpose(), 0);
           }
-          INDArray ofScores = dropped.backward().run(ofDropped, bound, gradients, true);
-          ofScores.subiColumnVector(Matrices.rowSums(ofScores.mul(attention), 1)).muli(attention);
+          INDArray ofAttention = dropped.backward().run(ofDropped, bound, gradients, true);
+          RowWise.softmaxBackward(ofAttention, attention);
+          Matrix ofScores = Matrix.of(ofAttention);
           for (Head head : all) {
-            INDArray square = head.square(ofScores);
-            Matrices.multiply(scale, square, head.of(input, KEY), 0, head.of(result, QUERY));
-            Matrices.multiply(
-                scale, square.transpose(), head.of(input, QUERY), 0, head.of(result, KEY));
+            Matrix square = head.square(ofScores);
+            head.of(ofProjections, QUERY).setProduct(scale, square, head.of(projections, KEY), 0);
+            head.of(ofProjections, KEY)
+                .setProduct(scale, square.transpose(), head.of(projections, QUERY), 0);
           }
           return result;
         });
@@ -83,12 +90,8 @@ record Attend(int heads, long headSize, Kernel noise) implements Kernel {
   }
 
   /** Hides padded steps from every step but themselves, so that each has something to attend to. */
-  private static INDArray hidePadding(INDArray causal, int example, Context context) {
-    INDArray mask = context.mask();
-    if (mask == null) {
-      return causal;
-    }
-    int steps = context.steps();
+  private static INDArray hidePadding(INDArray causal, int example, INDArray mask) {
+    int steps = causal.rows();
     INDArray live = Matrices.block(mask, (long) example * steps, steps, 0, 1).neq(0);
     INDArray padding = live.castTo(causal.dataType()).rsubi(1).muli(HIDDEN).reshape(1, steps);
     INDArray hiding = causal.dup('c').addiRowVector(padding);
@@ -100,20 +103,20 @@ record Attend(int heads, long headSize, Kernel noise) implements Kernel {
 
   /** One head of one example, and where it is in each matrix. */
   private record Head(int example, int number, long firstScore, int steps, long size) {
-    INDArray of(INDArray projections, int part) {
+    Matrix of(Matrix projections, int part) {
       return slot(projections, 3L * number + part);
     }
 
-    INDArray result(INDArray results) {
+    Matrix result(Matrix results) {
       return slot(results, number);
     }
 
-    INDArray square(INDArray scores) {
-      return Matrices.block(scores, firstScore, steps, 0, steps);
+    Matrix square(Matrix scores) {
+      return scores.block(firstScore, steps, 0, steps);
     }
 
-    private INDArray slot(INDArray matrix, long index) {
-      return Matrices.block(matrix, (long) example * steps, steps, index * size, size);
+    private Matrix slot(Matrix matrix, long index) {
+      return matrix.block((long) example * steps, steps, index * size, size);
     }
   }
 }

@@ -3,6 +3,7 @@ package org.dl4jdist.layers.kernel;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import org.dl4jdist.math.Matrix;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -12,15 +13,16 @@ import org.nd4j.linalg.factory.Nd4j;
  * @param adding the keys whose arrays hold a gradient to be added to; the others are overwritten
  */
 public record Gradients(Map<String, INDArray> arrays, Set<String> adding) {
-  /** Contributes a matrix product. */
+  /** Contributes the product of the transpose of {@code left} and {@code right}. */
   void product(String key, INDArray left, INDArray right) {
-    Matrices.multiply(1, left, right, beta(key), get(key));
+    Matrix.of(get(key)).setProduct(1, Matrix.of(left).transpose(), Matrix.of(right), beta(key));
   }
 
   /** Contributes the sum of a matrix's rows. */
   void sumOfRows(String key, INDArray matrix) {
     INDArray ones = Nd4j.ones(matrix.dataType(), 1, matrix.rows());
-    Matrices.multiply(1, ones, matrix, beta(key), get(key).reshape(1, matrix.columns()));
+    Matrix.of(get(key).reshape(1, matrix.columns()))
+        .setProduct(1, Matrix.of(ones), Matrix.of(matrix), beta(key));
   }
 
   /** Returns an array for a contribution that touches only some elements to be added to. */

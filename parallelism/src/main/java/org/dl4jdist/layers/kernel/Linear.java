@@ -2,6 +2,8 @@ package org.dl4jdist.layers.kernel;
 
 import java.util.List;
 import org.dl4jdist.collectives.ReduceOp;
+import org.dl4jdist.math.Matrix;
+import org.dl4jdist.math.RowWise;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
@@ -50,7 +52,7 @@ record Linear(Weight matrix, @Nullable Weight bias, boolean splitByRows, TensorG
       group.allReduce(output, ReduceOp.SUM);
     }
     if (bias != null) {
-      output.addiRowVector(weights.row(bias.key()));
+      RowWise.add(output, weights.get(bias.key()));
     }
     return new Result(
         output,
@@ -71,17 +73,17 @@ record Linear(Weight matrix, @Nullable Weight bias, boolean splitByRows, TensorG
 
   private void differentiate(INDArray input, INDArray gradient, Gradients gradients) {
     if (matrix.role() == Weight.Role.BORROWED) {
-      gradients.product(matrix.key(), gradient.transpose(), input);
+      gradients.product(matrix.key(), gradient, input);
     } else {
-      gradients.product(matrix.key(), input.transpose(), gradient);
+      gradients.product(matrix.key(), input, gradient);
     }
     if (bias != null) {
       gradients.sumOfRows(bias.key(), gradient);
     }
   }
 
-  private INDArray inputsByOutputs(Weights weights) {
-    INDArray stored = weights.get(matrix.key());
+  private Matrix inputsByOutputs(Weights weights) {
+    Matrix stored = Matrix.of(weights.get(matrix.key()));
     return matrix.role() == Weight.Role.BORROWED ? stored.transpose() : stored;
   }
 }

@@ -1,10 +1,9 @@
 package org.dl4jdist.layers.kernel;
 
 import java.util.Locale;
-import org.nd4j.linalg.api.blas.params.MMulTranspose;
+import org.dl4jdist.math.Matrix;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.api.ops.impl.reduce.Mmul;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** Row-major matrices, and their products. */
@@ -33,29 +32,15 @@ public final class Matrices {
     return packed ? matrix : matrix.dup('c');
   }
 
-  /** Sets {@code result} to {@code alpha left right + beta result}. Any of them may be a block. */
-  static INDArray multiply(
-      double alpha, INDArray left, INDArray right, double beta, INDArray result) {
-    Nd4j.exec(new Mmul(left, right, result, alpha, beta, MMulTranspose.allFalse()));
+  static INDArray product(INDArray left, Matrix right) {
+    INDArray result = uninitialized(left.dataType(), left.rows(), right.columns());
+    Matrix.of(result).setProduct(1, Matrix.of(left), right, 0);
     return result;
   }
 
-  static INDArray product(INDArray left, INDArray right) {
-    return multiply(
-        1, left, right, 0, uninitialized(left.dataType(), left.rows(), right.columns()));
-  }
-
-  /** Returns a column with the sum of each row, times a factor. */
-  static INDArray rowSums(INDArray matrix, double factor) {
-    return product(matrix, uninitialized(matrix.dataType(), matrix.columns(), 1).assign(factor));
-  }
-
-  /** Returns a view. ND4J's own {@code get} returns an empty array for some views of views. */
+  /** Returns a view of some rows and columns. */
   public static INDArray block(INDArray matrix, long row, long rows, long column, long columns) {
-    long[] strides = matrix.stride();
-    long offset = matrix.offset() + row * strides[0] + column * strides[1];
-    return Nd4j.create(
-        matrix.data(), new long[] {rows, columns}, strides, offset, matrix.ordering());
+    return Matrix.of(matrix).block(row, rows, column, columns).view();
   }
 
   static INDArray columns(INDArray matrix, Range range) {

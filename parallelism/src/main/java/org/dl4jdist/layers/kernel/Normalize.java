@@ -1,8 +1,8 @@
 package org.dl4jdist.layers.kernel;
 
 import java.util.List;
+import org.dl4jdist.math.Normalized;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** Gives each row a mean of 0 and a variance of 1, then a learned gain and shift. */
 record Normalize(long width, double epsilon) implements Kernel {
@@ -18,28 +18,14 @@ record Normalize(long width, double epsilon) implements Kernel {
 
   @Override
   public Result forward(INDArray input, Weights weights, Context context) {
-    INDArray normal = input.dup('c').subiColumnVector(Matrices.rowSums(input, 1.0 / width));
-    INDArray output = normal.mul(normal);
-    INDArray scale =
-        Transforms.sqrt(Matrices.rowSums(output, 1.0 / width).addi(epsilon), false).rdivi(1);
-    normal.muliColumnVector(scale);
-    output.assign(normal).muliRowVector(weights.row(GAIN)).addiRowVector(weights.row(SHIFT));
+    Normalized rows = Normalized.of(input, weights.row(GAIN), weights.row(SHIFT), epsilon);
     return new Result(
-        output,
+        rows.output(),
         (gradient, bound, gradients, toInput) -> {
-          INDArray along = gradient.mul(normal);
+          INDArray along = gradient.mul(rows.normal());
           gradients.sumOfRows(GAIN, along);
           gradients.sumOfRows(SHIFT, gradient);
-          if (!toInput) {
-            return gradient;
-          }
-          // Normalising removes the gradient's parts along the ones and along the row itself.
-          INDArray averaging = bound.row(GAIN).div(width).reshape(width, 1);
-          normal.muliColumnVector(Matrices.product(along, averaging));
-          INDArray result = along.assign(gradient).muliRowVector(bound.row(GAIN)).subi(normal);
-          return result
-              .subiColumnVector(Matrices.product(gradient, averaging))
-              .muliColumnVector(scale);
+          return toInput ? rows.backward(gradient, along, bound.row(GAIN)) : gradient;
         });
   }
 }

@@ -1,17 +1,12 @@
 package org.dl4jdist.layers.kernel;
 
+import org.dl4jdist.math.Gelu;
 import org.nd4j.linalg.activations.IActivation;
 import org.nd4j.linalg.activations.impl.ActivationIdentity;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** Kernels with no weights that treat each row on its own. */
 final class Pointwise {
-  /** GELU's tanh form is {@code x sigmoid(LINEAR x + CUBIC x^3)}. */
-  private static final double LINEAR = 2 * Math.sqrt(2 / Math.PI);
-
-  private static final double CUBIC = 0.044715 * LINEAR;
-
   /** Zeroes the rows that are not live, and their gradients. */
   static final Kernel MASK =
       (input, weights, context) ->
@@ -30,14 +25,10 @@ final class Pointwise {
 
   static final Kernel GELU =
       (input, weights, context) -> {
-        INDArray gate = input.mul(input).muli(CUBIC).addi(LINEAR).muli(input);
-        Transforms.sigmoid(gate, false);
+        Gelu gelu = Gelu.of(input);
         return new Kernel.Result(
-            gate.mul(input),
-            (gradient, bound, gradients, toInput) -> {
-              INDArray slope = input.mul(input).muli(3 * CUBIC).addi(LINEAR).muli(input);
-              return slope.muli(gate.rsub(1)).addi(1).muli(gate).muli(gradient);
-            });
+            gelu.value(),
+            (gradient, bound, gradients, toInput) -> gelu.slope().get().muli(gradient));
       };
 
   private Pointwise() {}

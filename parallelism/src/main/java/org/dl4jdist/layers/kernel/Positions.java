@@ -1,6 +1,8 @@
 package org.dl4jdist.layers.kernel;
 
 import java.util.List;
+import org.dl4jdist.math.Matrix;
+import org.dl4jdist.math.RowWise;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -22,13 +24,14 @@ record Positions(long maxLength, long width) implements Kernel {
     long examples = input.rows() / steps;
     INDArray used = Matrices.block(weights.get(Kernels.MATRIX), 0, steps, 0, width).dup('c');
     INDArray output = input.dup('c');
-    output.reshape('c', examples, -1).addiRowVector(used.reshape('c', 1, steps * width));
+    RowWise.add(output.reshape('c', examples, -1), used.reshape(used.length()));
     return new Result(
         output,
         (gradient, bound, gradients, toInput) -> {
           INDArray sum =
               Matrices.product(
-                  Nd4j.ones(gradient.dataType(), 1, examples), gradient.reshape('c', examples, -1));
+                  Nd4j.ones(gradient.dataType(), 1, examples),
+                  Matrix.of(gradient.reshape('c', examples, -1)));
           Matrices.block(gradients.toAddTo(Kernels.MATRIX), 0, steps, 0, width)
               .addi(sum.reshape('c', steps, width));
           return gradient;

@@ -1,6 +1,7 @@
 package org.dl4jdist.layers.kernel;
 
 import org.dl4jdist.collectives.ReduceOp;
+import org.dl4jdist.math.RowWise;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.ops.transforms.Transforms;
@@ -22,7 +23,7 @@ record SoftmaxLoss(long classes, double clip, TensorGroup group) implements Kern
     INDArray largest = group.allReduce(input.max(true, 1).dup('c'), ReduceOp.MAX);
     INDArray shifted = input.dup('c').subiColumnVector(largest);
     INDArray probabilities = Transforms.exp(shifted, true);
-    INDArray sums = group.allReduce(Matrices.rowSums(probabilities, 1), ReduceOp.SUM);
+    INDArray sums = group.allReduce(RowWise.sums(probabilities, 1), ReduceOp.SUM);
     probabilities.muliColumnVector(sums.rdiv(1));
     INDArray labels = context.labels();
     if (labels == null) {
@@ -62,7 +63,7 @@ record SoftmaxLoss(long classes, double clip, TensorGroup group) implements Kern
     if (clip > 0) {
       Transforms.min(Transforms.max(logs, Math.log(clip), false), Math.log1p(-clip), false);
     }
-    return Matrices.rowSums(logs.muli(labels), -1);
+    return RowWise.sums(logs.muli(labels), -1);
   }
 
   /** As {@link #subtractRows}, touching one element a row. */

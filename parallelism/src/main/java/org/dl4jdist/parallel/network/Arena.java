@@ -101,16 +101,24 @@ public final class Arena {
 
   /** As {@link #inside}, with no result. */
   public void runInside(Runnable task) {
-    inside(
-        () -> {
-          task.run();
-          return true;
-        });
+    inside(withResult(task));
   }
 
   /** Runs a task whose new arrays live until they are collected. */
   public static <T> T outside(Supplier<T> task) {
     return in(null, task);
+  }
+
+  /** As {@link #outside}, with no result. */
+  public static void runOutside(Runnable task) {
+    outside(withResult(task));
+  }
+
+  private static Supplier<Boolean> withResult(Runnable task) {
+    return () -> {
+      task.run();
+      return true;
+    };
   }
 
   /** Runs a task whose new arrays end with it, but for those it makes {@link #inside}. */

@@ -8,6 +8,9 @@ import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.conf.ConvolutionMode;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
 import org.deeplearning4j.util.ConvolutionUtils;
+import org.dl4jdist.math.Activations;
+import org.dl4jdist.math.Matrix;
+import org.dl4jdist.math.RowWise;
 import org.dl4jdist.parallel.network.Reshuffle.Pattern;
 import org.dl4jdist.parallel.shard.Vectors;
 import org.jspecify.annotations.Nullable;
@@ -129,9 +132,10 @@ final class ConvolutionUnit extends Unit {
   }
 
   /** Returns the weights with a row for each filter. They come after the bias. */
-  private INDArray weights(INDArray flat) {
-    return Vectors.range(flat, layer.hasBias() ? layer.getNOut() : 0, length())
-        .reshape('c', layer.getNOut(), patchLength);
+  private Matrix weights(INDArray flat) {
+    return Matrix.of(
+        Vectors.range(flat, layer.hasBias() ? layer.getNOut() : 0, length())
+            .reshape('c', layer.getNOut(), patchLength));
   }
 
   private INDArray bias(INDArray flat) {
@@ -148,7 +152,7 @@ final class ConvolutionUnit extends Unit {
     private final Geometry geometry;
     private final long rows;
 
-    /** As {@link DenseUnit#activate} leaves them. */
+    /** As {@link Activations#forward} leaves them. */
     private final INDArray sums;
 
     private final Activation output;
@@ -170,11 +174,11 @@ final class ConvolutionUnit extends Unit {
     }
 
     private INDArray convolve(boolean training) {
-      Nd4j.gemm(patches(), weights(parameters()), sums, false, true, 1, 0);
+      Matrix.of(sums).setProduct(1, Matrix.of(patches()), weights(parameters()).transpose(), 0);
       if (layer.hasBias()) {
-        Nd4j.gemm(matrix(rows, 1).assign(1), bias(parameters()), sums, false, false, 1, 1);
+        RowWise.add(sums, bias(parameters()));
       }
-      INDArray activated = DenseUnit.activate(layer.getActivationFn(), sums, training);
+      INDArray activated = Activations.forward(layer.getActivationFn(), sums, training);
       long[] shape = {input.size(0), geometry.output[0], geometry.output[1], geometry.output[2]};
       return arena.inside(() -> geometry.toImages.apply(activated, shape));
     }
@@ -201,17 +205,19 @@ final class ConvolutionUnit extends Unit {
 
     private List<INDArray> propagate(INDArray gradient, Request request) {
       INDArray byPosition = geometry.toImages.adjoint().apply(gradient, rows, layer.getNOut());
-      INDArray delta = layer.getActivationFn().backprop(sums, byPosition).getFirst();
+      Matrix delta = Matrix.of(Activations.backward(layer.getActivationFn(), sums, byPosition));
       double kept = request.accumulate() ? 1 : 0;
       INDArray patches = patches();
-      Nd4j.gemm(delta, patches, weights(gradients()), true, false, 1, kept);
+      weights(gradients()).setProduct(1, delta.transpose(), Matrix.of(patches), kept);
       if (layer.hasBias()) {
-        Nd4j.gemm(matrix(rows, 1).assign(1), delta, bias(gradients()), true, false, 1, kept);
+        Matrix.of(bias(gradients()))
+            .setProduct(1, Matrix.of(matrix(1, rows).assign(1)), delta, kept);
       }
+      slots().forEach(request.finished());
       if (!request.toInputs()) {
         return List.of();
       }
-      Nd4j.gemm(delta, weights(parameters()), patches, false, false, 1, 0);
+      Matrix.of(patches).setProduct(1, delta, weights(parameters()), 0);
       return List.of(
           arena.inside(() -> geometry.toPatches.adjoint().apply(patches, input.shape())));
     }

@@ -9,11 +9,11 @@ import org.deeplearning4j.nn.conf.layers.BaseLayer;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
 import org.deeplearning4j.nn.conf.layers.FeedForwardLayer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
+import org.dl4jdist.math.Activations;
+import org.dl4jdist.math.Matrix;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.activations.IActivation;
-import org.nd4j.linalg.activations.impl.ActivationIdentity;
 import org.nd4j.linalg.activations.impl.ActivationRReLU;
-import org.nd4j.linalg.activations.impl.ActivationReLU;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.lossfunctions.ILossFunction;
@@ -24,37 +24,13 @@ import org.nd4j.linalg.lossfunctions.LossUtil;
  * the input's gradient. DL4J's own repeat the forward product in backward and again for the score.
  */
 final class DenseUnit extends Unit {
-  private static final IActivation RELU = new ActivationReLU();
 
   private final FeedForwardLayer layer;
   private final IActivation activation;
   private final @Nullable ILossFunction lossFunction;
   private final LayerBlueprint blueprint;
-  private final Views weights = new Views();
-  private final Views weightGradients = new Views();
-
-  /** Keeps the views of a flat array for as long as the same one is bound. */
-  private final class Views {
-    private @Nullable INDArray flat;
-    private List<INDArray> matrices = List.of();
-
-    /** Returns the weights, and the bias as a row if there is one. */
-    @SuppressWarnings("ReferenceEquality") // Views belong to one array, whatever its values.
-    List<INDArray> of(INDArray bound) {
-      if (bound != flat) {
-        flat = bound;
-        matrices =
-            split(bound).stream()
-                .map(
-                    part ->
-                        part.vector()
-                            .reshape(
-                                'f', part.vector().length() / layer.getNOut(), layer.getNOut()))
-                .toList();
-      }
-      return matrices;
-    }
-  }
+  private final Views<List<Matrix>> weights = new Views<>(this::matrices);
+  private final Views<List<Matrix>> weightGradients = new Views<>(this::matrices);
 
   static boolean supports(LayerBlueprint blueprint) {
     Class<?> type = blueprint.layer().getClass();
@@ -76,16 +52,6 @@ final class DenseUnit extends Unit {
         && !(layer.getActivationFn() instanceof ActivationRReLU);
   }
 
-  /**
-   * Applies an activation, and leaves in {@code sums} what its backward pass needs: the sums; or,
-   * with no copy, the result of a ReLU, whose slope shows there too.
-   */
-  static INDArray activate(IActivation activation, INDArray sums, boolean training) {
-    boolean inPlace =
-        !training || RELU.equals(activation) || activation instanceof ActivationIdentity;
-    return activation.getActivation(inPlace ? sums : sums.dup(sums.ordering()), training);
-  }
-
   DenseUnit(LayerBlueprint blueprint, List<Slot> slots) {
     super(blueprint.name(), slots);
     this.blueprint = blueprint;
@@ -103,6 +69,16 @@ final class DenseUnit extends Unit {
   @Override
   public Tape forward(List<Activation> inputs, Pass pass) {
     return new DenseTape(inputs.get(0), pass);
+  }
+
+  /** Returns the weights, and the bias as a row if there is one. */
+  private List<Matrix> matrices(INDArray flat) {
+    long outputs = layer.getNOut();
+    return split(flat).stream()
+        .map(
+            part ->
+                Matrix.of(part.vector().reshape('f', part.vector().length() / outputs, outputs)))
+        .toList();
   }
 
   private INDArray matrix(long rows, long columns) {
@@ -133,9 +109,9 @@ final class DenseUnit extends Unit {
     private final INDArray input;
 
     /** Products with this column add and sum rows faster than ND4J's broadcasts do. */
-    private final INDArray ones;
+    private final Matrix ones;
 
-    /** As {@link DenseUnit#activate} leaves them. */
+    /** As {@link Activations#forward} leaves them. */
     private final INDArray sums;
 
     private final @Nullable Activation output;
@@ -147,18 +123,19 @@ final class DenseUnit extends Unit {
       mask = labelMask == null ? in.mask() : labelMask;
       dropout = pass.training() && layer.getIDropout() != null ? layer.getIDropout().clone() : null;
       input = drop(check(in.values()));
-      ones = matrix(input.size(0), 1).assign(1);
+      ones = Matrix.of(matrix(input.size(0), 1).assign(1));
       sums = multiply();
       applyMask(sums, mask);
       output = lossFunction != null && pass.training() ? null : in.with(activate());
     }
 
     private INDArray multiply() {
-      List<INDArray> matrices = weights.of(parameters());
+      List<Matrix> matrices = weights.of(parameters());
       INDArray product = matrix(input.size(0), layer.getNOut());
-      Nd4j.gemm(input, matrices.get(0), product, false, false, 1, 0);
+      Matrix target = Matrix.of(product);
+      target.setProduct(1, Matrix.of(input), matrices.get(0), 0);
       if (matrices.size() > 1) {
-        Nd4j.gemm(ones, matrices.get(1), product, false, false, 1, 1);
+        target.setProduct(1, ones, matrices.get(1), 1);
       }
       return product;
     }
@@ -175,7 +152,7 @@ final class DenseUnit extends Unit {
     }
 
     private INDArray activate() {
-      INDArray values = DenseUnit.activate(activation, sums, pass.training());
+      INDArray values = Activations.forward(activation, sums, pass.training());
       applyMask(values, mask);
       return values;
     }
@@ -188,13 +165,13 @@ final class DenseUnit extends Unit {
     @Override
     public List<INDArray> backward(@Nullable INDArray gradient, Request request) {
       INDArray toInput = request.toInputs() ? matrix(input.size(0), layer.getNIn()) : null;
-      return pass.arena().briefly(() -> propagate(delta(gradient), request.accumulate(), toInput));
+      return pass.arena().briefly(() -> propagate(Matrix.of(delta(gradient)), request, toInput));
     }
 
     /** Returns the gradient of {@link #sums}. */
     private INDArray delta(@Nullable INDArray gradient) {
       if (lossFunction == null) {
-        INDArray delta = activation.backprop(sums, Objects.requireNonNull(gradient)).getFirst();
+        INDArray delta = Activations.backward(activation, sums, Objects.requireNonNull(gradient));
         applyMask(delta, mask);
         return delta;
       }
@@ -214,18 +191,19 @@ final class DenseUnit extends Unit {
       return blueprint.configuration().isMiniBatch() ? sum / input.size(0) * pass.weight() : sum;
     }
 
-    private List<INDArray> propagate(
-        INDArray delta, boolean accumulate, @Nullable INDArray toInput) {
-      List<INDArray> targets = weightGradients.of(gradients());
-      double kept = accumulate ? 1 : 0;
-      Nd4j.gemm(input, delta, targets.get(0), true, false, 1, kept);
+    private List<INDArray> propagate(Matrix delta, Request request, @Nullable INDArray toInput) {
+      List<Matrix> targets = weightGradients.of(gradients());
+      double kept = request.accumulate() ? 1 : 0;
+      targets.get(0).setProduct(1, Matrix.of(input).transpose(), delta, kept);
       if (targets.size() > 1) {
-        Nd4j.gemm(ones, delta, targets.get(1), true, false, 1, kept);
+        targets.get(1).setProduct(1, ones.transpose(), delta, kept);
       }
+      // They travel while the input's gradient is computed.
+      slots().forEach(request.finished());
       if (toInput == null) {
         return List.of();
       }
-      Nd4j.gemm(delta, weights.of(parameters()).get(0), toInput, false, true, 1, 0);
+      Matrix.of(toInput).setProduct(1, delta, weights.of(parameters()).get(0).transpose(), 0);
       if (dropout != null) {
         dropout.backprop(toInput, toInput, pass.step().iteration(), pass.step().epoch());
       }

@@ -1,13 +1,8 @@
 package org.dl4jdist.parallel.network;
 
 import java.lang.ref.Reference;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
-import org.dl4jdist.collectives.Buffer;
 import org.dl4jdist.group.ArrayLayout;
-import org.dl4jdist.parallel.shard.Vectors;
-import org.jspecify.annotations.Nullable;
-import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -22,6 +17,14 @@ import org.nd4j.linalg.factory.Nd4j;
 record Reshuffle(Pattern in, Pattern out, int imageLength) {
   private static final int CHUNK = 2048;
 
+  /** A larger image is beyond what {@code Memory} moves at once. */
+  private static final int LARGEST_WHOLE = 1 << 26;
+
+  /** A move between an image and some rows of a pattern, which lie at an address. */
+  private interface Move {
+    void run(long address, Pattern pattern, int firstRow, int endRow);
+  }
+
   /**
    * Element {@code (r, c)} of a row-major matrix is the image's cell {@code rows[r] + columns[c]}.
    */
@@ -32,6 +35,25 @@ record Reshuffle(Pattern in, Pattern out, int imageLength) {
 
     private int rowsInChunk() {
       return Math.max(1, CHUNK / columns.length);
+    }
+
+    private int chunk() {
+      return rowsInChunk() * columns.length;
+    }
+
+    /** Returns whether the matrix is the image itself, cell for cell. */
+    private boolean isWhole(int cells) {
+      return length() == cells
+          && cells <= LARGEST_WHOLE
+          && Arrays.equals(rows, grid(rows.length, columns.length))
+          && Arrays.equals(columns, grid(columns.length, 1));
+    }
+
+    private void inChunks(long address, long width, Move move) {
+      for (int row = 0; row < rows.length; row += rowsInChunk()) {
+        int end = Math.min(rows.length, row + rowsInChunk());
+        move.run(address + width * row * columns.length, this, row, end);
+      }
     }
   }
 
@@ -59,93 +81,28 @@ record Reshuffle(Pattern in, Pattern out, int imageLength) {
   INDArray apply(INDArray source, long... shape) {
     INDArray rows = ArrayLayout.isRowMajor(source) ? source : source.dup('c');
     INDArray target = Nd4j.createUninitialized(source.dataType(), shape, 'c');
-    Cursor from = new Cursor(rows, in);
-    Cursor to = new Cursor(target, out);
-    double[] image = new double[imageLength];
-    for (long done = 0; done < rows.length(); done += in.length()) {
-      Arrays.fill(image, 0);
-      for (int row = 0; row < in.rows.length; row += in.rowsInChunk()) {
-        int end = Math.min(in.rows.length, row + in.rowsInChunk());
-        from.read((end - row) * in.columns.length);
-        scatter(from.values, row, end, image);
+    Image image = Image.of(source.dataType(), imageLength, Math.max(in.chunk(), out.chunk()));
+    long width = source.dataType().width();
+    long from = ArrayLayout.hostBuffer(rows).address();
+    long to = ArrayLayout.hostBuffer(target).address();
+    boolean loadsWhole = in.isWhole(imageLength);
+    boolean storesWhole = out.isWhole(imageLength);
+    for (long example = 0; example < rows.length() / in.length(); example++) {
+      long input = from + example * in.length() * width;
+      long output = to + example * out.length() * width;
+      if (loadsWhole) {
+        image.load(input);
+      } else {
+        image.clear();
+        in.inChunks(input, width, image::add);
       }
-      for (int row = 0; row < out.rows.length; row += out.rowsInChunk()) {
-        int end = Math.min(out.rows.length, row + out.rowsInChunk());
-        gather(image, row, end, to.values);
-        to.write((end - row) * out.columns.length);
+      if (storesWhole) {
+        image.store(output);
+      } else {
+        out.inChunks(output, width, image::pick);
       }
     }
     Reference.reachabilityFence(rows);
     return target;
-  }
-
-  private void scatter(double[] values, int firstRow, int endRow, double[] image) {
-    int[] columns = in.columns;
-    for (int row = firstRow, at = 0; row < endRow; row++, at += columns.length) {
-      int base = in.rows[row];
-      for (int column = 0; column < columns.length; column++) {
-        image[base + columns[column]] += values[at + column];
-      }
-    }
-  }
-
-  private void gather(double[] image, int firstRow, int endRow, double[] values) {
-    int[] columns = out.columns;
-    for (int row = firstRow, at = 0; row < endRow; row++, at += columns.length) {
-      int base = out.rows[row];
-      for (int column = 0; column < columns.length; column++) {
-        values[at + column] = image[base + columns[column]];
-      }
-    }
-  }
-
-  /** Goes through a contiguous array of any length, a chunk of doubles at a time. */
-  private static final class Cursor {
-    final double[] values;
-    private final float @Nullable [] floats;
-    private final Buffer memory;
-    private ByteBuffer window = ByteBuffer.allocate(0);
-    private long position;
-
-    Cursor(INDArray array, Pattern pattern) {
-      values = new double[pattern.rowsInChunk() * pattern.columns.length];
-      floats = array.dataType() == DataType.FLOAT ? new float[values.length] : null;
-      memory = ArrayLayout.hostBuffer(array);
-    }
-
-    void read(int count) {
-      ByteBuffer chunk = advance(count);
-      if (floats == null) {
-        chunk.asDoubleBuffer().get(values, 0, count);
-        return;
-      }
-      chunk.asFloatBuffer().get(floats, 0, count);
-      for (int i = 0; i < count; i++) {
-        values[i] = floats[i];
-      }
-    }
-
-    void write(int count) {
-      ByteBuffer chunk = advance(count);
-      if (floats == null) {
-        chunk.asDoubleBuffer().put(values, 0, count);
-        return;
-      }
-      for (int i = 0; i < count; i++) {
-        floats[i] = (float) values[i];
-      }
-      chunk.asFloatBuffer().put(floats, 0, count);
-    }
-
-    private ByteBuffer advance(int count) {
-      int bytes = count * memory.type().bytes();
-      if (window.remaining() < bytes) {
-        window = memory.slice(position, Math.min(Vectors.WINDOW, memory.count() - position)).view();
-      }
-      ByteBuffer chunk = window.slice(window.position(), bytes).order(window.order());
-      window.position(window.position() + bytes);
-      position += count;
-      return chunk;
-    }
   }
 }

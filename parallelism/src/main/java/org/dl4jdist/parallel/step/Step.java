@@ -157,7 +157,7 @@ final class Step {
 
     private void finished(@Nullable Visit visit, Slot slot) {
       if (visit != null && visit.last()) {
-        weights.finished(visit.unit(), slot);
+        Arena.runOutside(() -> weights.finished(visit.unit(), slot));
       }
     }
 

@@ -32,7 +32,7 @@ public interface Weights extends AutoCloseable {
    */
   boolean acquire(Visit visit);
 
-  /** Says, during a unit's last visit, that one slot's gradient is complete. Few units do. */
+  /** Says, during a unit's last visit, that one slot's gradient is complete. Not all units do. */
   default void finished(Unit unit, Slot slot) {}
 
   /** Says that the visit is over. After a unit's last one, its gradient can be sent. */

@@ -1,6 +1,7 @@
 package org.dl4jdist.parallel.tensor;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
@@ -22,6 +23,7 @@ import org.dl4jdist.parallel.network.Slot;
 import org.dl4jdist.parallel.network.Tape;
 import org.dl4jdist.parallel.network.Unit;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
+import org.dl4jdist.parallel.network.Views;
 import org.dl4jdist.parallel.shard.Box;
 import org.dl4jdist.parallel.shard.Parameter;
 import org.dl4jdist.parallel.shard.Shard;
@@ -33,6 +35,8 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 final class KernelUnit extends Unit {
   private final Kernel kernel;
   private final List<Weight> stored;
+  private final Views<Map<String, INDArray>> weightViews = new Views<>(this::cut);
+  private final Views<Map<String, INDArray>> gradientViews = new Views<>(this::cut);
   private final DataType type;
   private final @Nullable Loss loss;
   private final @Nullable Tie tie;
@@ -112,8 +116,12 @@ final class KernelUnit extends Unit {
     return kernel.forward(input.values(), boundWeights(), context);
   }
 
+  private Map<String, INDArray> cut(INDArray flat) {
+    return Weight.views(stored, flat);
+  }
+
   private Weights boundWeights() {
-    Map<String, INDArray> views = Weight.views(stored, parameters());
+    Map<String, INDArray> views = new HashMap<>(weightViews.of(parameters()));
     if (tie != null && tied != null && !stored.contains(tied)) {
       views.put(tied.key(), tie.lentRows(tied.axes().get(0)));
     }
@@ -121,7 +129,7 @@ final class KernelUnit extends Unit {
   }
 
   private Gradients boundGradients(boolean accumulate) {
-    Map<String, INDArray> views = Weight.views(stored, gradients());
+    Map<String, INDArray> views = new HashMap<>(gradientViews.of(gradients()));
     Set<String> adding = new HashSet<>(accumulate ? views.keySet() : Set.of());
     if (tie != null && tied != null) {
       INDArray own = views.put(tied.key(), tie.partialSum(tied.shape()));
@@ -141,7 +149,7 @@ final class KernelUnit extends Unit {
   @Override
   public void finishGradient(boolean accumulate) {
     contributeNothing(accumulate);
-    INDArray own = Weight.views(stored, gradients()).get(Objects.requireNonNull(tied).key());
+    INDArray own = gradientViews.of(gradients()).get(Objects.requireNonNull(tied).key());
     Objects.requireNonNull(tie).addTotalTo(Objects.requireNonNull(own));
   }
 
