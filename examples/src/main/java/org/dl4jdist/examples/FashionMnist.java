@@ -56,12 +56,12 @@ public final class FashionMnist {
   }
 
   private void train() throws IOException {
-    // Every rank reads the same batches, and works on its share of each.
-    List<DataSet> train = FashionMnistData.train(data, batch);
-    List<DataSet> test = FashionMnistData.test(data, batch);
-
+    // The group comes before any array, since it selects this rank's GPU.
     try (ProcessGroup world = ProcessGroup.init();
         var model = DistributedModel.wrap(network(), world, Strategy.parse(strategy))) {
+      // Every rank reads the same batches, and works on its share of each.
+      List<DataSet> train = FashionMnistData.train(data, batch);
+      List<DataSet> test = FashionMnistData.test(data, batch);
       model.addListeners(new ProgressListener((long) epochs * train.size()));
       model.fit(new ExistingDataSetIterator(train), epochs);
 

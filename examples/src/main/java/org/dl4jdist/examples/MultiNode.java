@@ -32,10 +32,10 @@ public final class MultiNode {
 
   /** Trains and compares. */
   public static void main(String[] args) {
-    List<DataSet> batches = IntStream.range(0, STEPS).mapToObj(MultiNode::batch).toList();
     try (ProcessGroup world = ProcessGroup.init();
         var model =
             DistributedModel.wrap(network(), world, Strategy.parse(String.join(",", args)))) {
+      List<DataSet> batches = IntStream.range(0, STEPS).mapToObj(MultiNode::batch).toList();
       batches.forEach(model::fit);
       MultiLayerNetwork trained = model.gather();
 
