@@ -38,14 +38,15 @@ final class Assembly {
               new Exactness.Division(
                   dataRanks,
                   strategy.microBatches(),
-                  strategy.localBatchNorm(),
-                  strategy.perExample(),
+                  strategy.choices().localBatchNorm(),
+                  strategy.choices().perExample(),
                   () -> mesh.newGroup(Setup.DATA)));
       Layout layout = ModelSplit.layout(network, graph, mesh, strategy, spans);
       long seed = Startup.adoptCounters(network, world);
-      Setup setup = new Setup(network, layout, mesh, seed, strategy.optimizerOptions(), spans);
+      Setup setup =
+          new Setup(network, layout, mesh, seed, strategy.choices().optimizerOptions(), spans);
 
-      return new Session(setup, weights(setup, strategy), strategy.recompute());
+      return new Session(setup, weights(setup, strategy), strategy.choices().recompute());
     } catch (RuntimeException failure) {
       try (mesh) {
         throw failure;
@@ -82,8 +83,8 @@ final class Assembly {
   /** Decides where parameters, gradients and updater state live. */
   private static Weights weights(Setup setup, Strategy strategy) {
     if (strategy.zero() > 0) {
-      return new ZeroWeights(setup, strategy.zeroOptions());
+      return new ZeroWeights(setup, strategy.choices().zeroOptions());
     }
-    return new ReplicatedWeights(setup, strategy.bucketOptions());
+    return new ReplicatedWeights(setup, strategy.choices().bucketOptions());
   }
 }

@@ -1,22 +1,13 @@
 package org.dl4jdist;
 
-import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import org.deeplearning4j.earlystopping.EarlyStoppingConfiguration;
 import org.deeplearning4j.earlystopping.EarlyStoppingResult;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.optimize.api.TrainingListener;
-import org.dl4jdist.checkpoint.AutoSave;
-import org.dl4jdist.checkpoint.CheckpointInfo;
-import org.dl4jdist.checkpoint.CheckpointPolicy;
-import org.dl4jdist.checkpoint.Checkpoints;
 import org.dl4jdist.collectives.settings.Variable;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.network.Arena;
@@ -29,7 +20,6 @@ import org.dl4jdist.report.Tracer;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 import org.nd4j.linalg.dataset.api.iterator.MultiDataSetIterator;
-import org.nd4j.linalg.dataset.api.preprocessor.Normalizer;
 
 /**
  * A DL4J model that many ranks train together, with the result that one process would get.
@@ -50,14 +40,11 @@ import org.nd4j.linalg.dataset.api.preprocessor.Normalizer;
  *
  * @param <M> MultiLayerNetwork, ComputationGraph or SameDiff
  */
-public final class DistributedModel<M> extends TrainingMethods implements AutoCloseable {
+public final class DistributedModel<M> extends SavingMethods implements AutoCloseable {
   private final Network<M> network;
   private final Strategy strategy;
   private final Spans.Switch spans;
-  private final Checkpoints checkpoints;
-  private @Nullable AutoSave autoSave;
   private @Nullable Tracer tracer;
-  private @Nullable Normalizer<?> normalizer;
 
   private DistributedModel(
       Network<M> network, Session session, Strategy strategy, Spans.Switch spans) {
@@ -65,7 +52,6 @@ public final class DistributedModel<M> extends TrainingMethods implements AutoCl
     this.network = network;
     this.strategy = strategy;
     this.spans = spans;
-    checkpoints = new Checkpoints(session.setup().world(), new SavedState(this));
   }
 
   /** Wraps a network for plain data parallelism. */
@@ -194,140 +180,10 @@ public final class DistributedModel<M> extends TrainingMethods implements AutoCl
   }
 
   /**
-   * Sets the normalizer that saved files carry. As in DL4J, applying it to the data is the
-   * iterator's job.
-   */
-  public void setNormalizer(@Nullable Normalizer<?> newNormalizer) {
-    normalizer = newNormalizer;
-  }
-
-  /** Returns the normalizer that saved files carry. */
-  public Optional<Normalizer<?>> normalizer() {
-    return Optional.ofNullable(normalizer);
-  }
-
-  /**
    * Returns a new, plain network with all parameters, updater state and counters, on every rank.
    */
   public M gather() {
     return session().call(() -> WholeModel.gather(network, session()).model());
-  }
-
-  /**
-   * Writes one stock DL4J file with updater state, from rank 0. A failure leaves an earlier file as
-   * it was, and reaches every rank.
-   */
-  public void save(Path file) throws IOException {
-    try {
-      session().run(() -> WholeModel.save(network, session(), file, normalizer));
-    } catch (UncheckedIOException failure) {
-      throw Objects.requireNonNull(failure.getCause());
-    }
-  }
-
-  /** As {@link #save(Path)}. */
-  public void save(File file) throws IOException {
-    save(file.toPath());
-  }
-
-  /**
-   * Adds a checkpoint under a folder that all ranks share. Each rank writes its part. It opens
-   * under any strategy, on any number of ranks.
-   *
-   * @return the checkpoint's own folder, which is complete and on disk
-   * @throws IOException on every rank; earlier checkpoints stand, and training can go on
-   */
-  public Path saveCheckpoint(Path folder) throws IOException {
-    return saveCheckpoint(CheckpointPolicy.in(folder));
-  }
-
-  /** As {@link #saveCheckpoint(Path)}, and then deletes what the policy does not keep. */
-  public Path saveCheckpoint(CheckpointPolicy policy) throws IOException {
-    return saving(() -> checkpoints.save(policy));
-  }
-
-  /**
-   * Copies this rank's part in memory, and writes it while training goes on. The next save, load or
-   * {@code close} waits for it and throws its failure. Close the model before its group.
-   */
-  public CompletableFuture<Path> saveCheckpointAsync(CheckpointPolicy policy) throws IOException {
-    return saving(() -> checkpoints.saveInBackground(policy));
-  }
-
-  /**
-   * Loads parameters, updater state, counters, normalizer and {@link #checkpointValues}. If the
-   * save was in mid-epoch, the next {@code fit} of an iterator leaves out the batches that were
-   * done.
-   *
-   * @param folder a checkpoint's own, or a folder of them, of which the newest is taken
-   * @throws IOException on every rank, if there is none, a file is damaged, or it is another
-   *     model's; the model then is as it was
-   */
-  public CheckpointInfo loadCheckpoint(Path folder) throws IOException {
-    return withFiles(() -> checkpoints.load(folder));
-  }
-
-  /**
-   * As {@link #resumeOrStart(CheckpointPolicy)}, saving after every epoch and keeping the last two.
-   */
-  public Optional<CheckpointInfo> resumeOrStart(Path folder) throws IOException {
-    return resumeOrStart(CheckpointPolicy.in(folder).everyEpochs(1).keepLast(2));
-  }
-
-  /**
-   * Makes the run one that can be started again: loads the folder's newest checkpoint if it has
-   * one, and saves from now on as the policy says, and on SIGTERM. Afterwards {@code fit(iterator,
-   * 5)} ends at epoch 5 in total. A save that fails is an {@link UncheckedIOException} from {@code
-   * fit}.
-   *
-   * @return what was loaded, or nothing at a fresh start
-   */
-  public Optional<CheckpointInfo> resumeOrStart(CheckpointPolicy policy) throws IOException {
-    return withFiles(
-        () -> {
-          Optional<CheckpointInfo> loaded = checkpoints.loadIfPresent(policy.folder());
-          endAutoSave();
-          autoSave = new AutoSave(group(), checkpoints, session().progress(), policy);
-          trainer().saveWith(autoSave);
-          session().progress().countEpochsAsTotals();
-          return loaded;
-        });
-  }
-
-  /** Returns a map for values of your own. A checkpoint holds rank 0's, and a load replaces all. */
-  public Map<String, String> checkpointValues() {
-    return checkpoints.values();
-  }
-
-  private interface FileTask<T> {
-    T run() throws IOException;
-  }
-
-  private <T> T saving(FileTask<T> save) throws IOException {
-    session().run(trainer()::constrain);
-    return withFiles(save);
-  }
-
-  private <T> T withFiles(FileTask<T> task) throws IOException {
-    try {
-      return session()
-          .call(
-              () -> {
-                try {
-                  return task.run();
-                } catch (IOException failure) {
-                  throw new UncheckedIOException(failure);
-                }
-              });
-    } catch (UncheckedIOException failure) {
-      throw Objects.requireNonNull(failure.getCause());
-    }
-  }
-
-  private void endAutoSave() {
-    if (autoSave != null) {
-      autoSave.end();
-    }
   }
 
   /**
@@ -379,11 +235,8 @@ public final class DistributedModel<M> extends TrainingMethods implements AutoCl
   @Override
   public void close() {
     try {
-      checkpoints.close();
-    } catch (IOException failure) {
-      throw new UncheckedIOException(failure.getMessage(), failure);
+      endSaving();
     } finally {
-      endAutoSave();
       endTracing();
       session().close();
     }

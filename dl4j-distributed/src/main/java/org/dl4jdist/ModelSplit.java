@@ -39,7 +39,7 @@ final class ModelSplit {
     this.whole = whole;
     this.mesh = mesh;
     this.strategy = strategy;
-    Placement placement = strategy.placement();
+    Placement placement = strategy.choices().placement();
     overrides = placement.splitsIn(whole);
     int ranks = strategy.pipelineParallel();
     timetable =
@@ -72,7 +72,7 @@ final class ModelSplit {
     int heads = narrowest.map(CausalSelfAttention::getHeads).orElse(Integer.MAX_VALUE);
     int tensor = strategy.tensorParallel();
     long stages = (long) timetable.ranks() * timetable.chunks();
-    int cuts = strategy.placement().cuts().size();
+    int cuts = strategy.choices().placement().cuts().size();
     String problem;
     if (tensor > heads) {
       problem =
@@ -86,10 +86,7 @@ final class ModelSplit {
     } else {
       return;
     }
-    String fitting =
-        strategy.resized(
-            Strategy.largestDivisor(tensor, Math.min(tensor, heads)),
-            Strategy.largestDivisor(timetable.ranks(), layers));
+    String fitting = strategy.choices().fittedTo(heads, layers);
     throw new IllegalArgumentException(
         "The strategy \"%s\" %s. \"%s\" would work.".formatted(strategy, problem, fitting));
   }
@@ -104,7 +101,7 @@ final class ModelSplit {
     UnitGraph graph =
         plan.apply(
             scoring, () -> mesh.newGroup(Setup.TENSOR), piped || strategy.zero() == 3, spans);
-    List<String> cuts = strategy.placement().cutsIn(graph);
+    List<String> cuts = strategy.choices().placement().cutsIn(graph);
     List<List<Node>> stages =
         cuts.isEmpty() ? Stages.balanced(graph, timetable.stages()) : Stages.cutBefore(graph, cuts);
     Boundary boundary =

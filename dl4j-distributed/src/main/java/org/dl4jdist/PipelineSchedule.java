@@ -1,6 +1,8 @@
 package org.dl4jdist;
 
+import java.util.Arrays;
 import java.util.Locale;
+import java.util.Optional;
 
 /** The order in which a pipeline's ranks run their micro-batches. All give the same result. */
 public enum PipelineSchedule {
@@ -13,5 +15,9 @@ public enum PipelineSchedule {
 
   String word() {
     return this == ONE_F_ONE_B ? "1f1b" : name().toLowerCase(Locale.ROOT);
+  }
+
+  static Optional<PipelineSchedule> named(String word) {
+    return Arrays.stream(values()).filter(schedule -> schedule.word().equals(word)).findFirst();
   }
 }

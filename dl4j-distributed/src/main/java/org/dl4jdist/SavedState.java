@@ -1,6 +1,7 @@
 package org.dl4jdist;
 
 import java.util.List;
+import java.util.Optional;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.dl4jdist.checkpoint.TrainingState;
@@ -8,49 +9,66 @@ import org.dl4jdist.collectives.settings.Log;
 import org.dl4jdist.parallel.shard.Holding;
 import org.dl4jdist.parallel.shard.Parameter;
 import org.dl4jdist.parallel.step.Progress;
+import org.dl4jdist.parallel.step.Session;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.dataset.api.preprocessor.Normalizer;
 
 /** A model as its checkpoints see it. */
-record SavedState(DistributedModel<?> model) implements TrainingState {
+final class SavedState implements TrainingState {
+  private final Session session;
+  private final Strategy strategy;
+  private @Nullable Normalizer<?> normalizer;
+
+  SavedState(Session session, Strategy strategy) {
+    this.session = session;
+    this.strategy = strategy;
+  }
+
+  Optional<Normalizer<?>> normalizer() {
+    return Optional.ofNullable(normalizer);
+  }
+
+  void setNormalizer(@Nullable Normalizer<?> newNormalizer) {
+    normalizer = newNormalizer;
+  }
+
+  private Object model() {
+    return session.setup().network().model();
+  }
 
   @Override
   public List<Parameter> parameters() {
-    return model.session().setup().network().parameters();
+    return session.setup().network().parameters();
   }
 
   @Override
   public List<Holding> holdings() {
-    return model.session().weights().holdings();
+    return session.weights().holdings();
   }
 
   @Override
   public Position position() {
-    Progress progress = model.session().progress();
+    Progress progress = session.progress();
     return new Position(progress.updates(), progress.epoch(), progress.batch(), progress.seed());
   }
 
   @Override
   public Description describe() {
     return new Description(
-        model.network().getClass().getSimpleName(),
-        configuration(),
-        model.strategy().toString(),
-        model.normalizer().orElse(null));
+        model().getClass().getSimpleName(), configuration(), strategy.toString(), normalizer);
   }
 
   /** Resuming does not need it, so a user's layer that has no JSON form must not fail the save. */
   private String configuration() {
     try {
-      if (model.network() instanceof MultiLayerNetwork network) {
+      if (model() instanceof MultiLayerNetwork network) {
         return network.getLayerWiseConfigurations().toJson();
       }
-      return model.network() instanceof ComputationGraph graph
-          ? graph.getConfiguration().toJson()
-          : "";
+      return model() instanceof ComputationGraph graph ? graph.getConfiguration().toJson() : "";
     } catch (RuntimeException e) {
-      model
-          .group()
+      session
+          .setup()
+          .world()
           .settings()
           .log(Log.Subsystem.TRAIN)
           .warn(
@@ -61,14 +79,13 @@ record SavedState(DistributedModel<?> model) implements TrainingState {
   }
 
   @Override
-  public void restore(Position position, @Nullable Normalizer<?> normalizer) {
-    model.session().together(model.session().weights()::holdingsChanged);
-    model
-        .session()
+  public void restore(Position position, @Nullable Normalizer<?> saved) {
+    session.together(session.weights()::holdingsChanged);
+    session
         .progress()
         .resume(position.iteration(), position.epoch(), position.batches(), position.seed());
-    if (normalizer != null) {
-      model.setNormalizer(normalizer);
+    if (saved != null) {
+      normalizer = saved;
     }
   }
 }

@@ -4,7 +4,6 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -101,9 +100,7 @@ final class StrategyText {
     }
 
     PipelineSchedule schedule() {
-      return Arrays.stream(PipelineSchedule.values())
-          .filter(schedule -> schedule.word().equals(word()))
-          .findFirst()
+      return PipelineSchedule.named(word())
           .orElseThrow(() -> refusal("1f1b, gpipe or interleaved"));
     }
 
@@ -171,20 +168,11 @@ final class StrategyText {
     return prefix < 0 ? Double.MAX_VALUE : 2 * (prefix + shared) - key.length();
   }
 
-  static Map<String, String> inOrder(Map<String, String> keys) {
-    Map<String, String> ordered = new LinkedHashMap<>();
-    for (Key key : KEYS) {
-      String value = keys.get(key.name);
-      if (value != null) {
-        ordered.put(key.name, value);
-      }
-    }
-    return ordered;
-  }
-
   static String join(Map<String, String> keys) {
-    return inOrder(keys).entrySet().stream()
-        .map(entry -> entry.getKey() + "=" + entry.getValue())
+    return KEYS.stream()
+        .map(Key::name)
+        .filter(keys::containsKey)
+        .map(name -> name + "=" + keys.get(name))
         .collect(Collectors.joining(","));
   }
 }

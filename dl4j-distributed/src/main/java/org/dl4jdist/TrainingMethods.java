@@ -17,16 +17,14 @@ import org.nd4j.linalg.dataset.api.iterator.MultiDataSetIterator;
 import org.nd4j.linalg.util.FeatureUtil;
 
 /** The methods of a {@link DistributedModel} that train, with DL4J's names and overloads. */
-public abstract sealed class TrainingMethods extends InferenceMethods permits DistributedModel {
-  private final Session session;
+public abstract sealed class TrainingMethods extends InferenceMethods permits SavingMethods {
   private final Trainer trainer;
   private final Pretraining pretraining;
   private final Sharing global;
 
   TrainingMethods(Session session, Strategy strategy) {
     super(session, strategy);
-    this.session = session;
-    trainer = new Trainer(session, strategy.checkInterval());
+    trainer = new Trainer(session, strategy.choices().checkInterval());
     pretraining = new Pretraining(session, trainer, strategy);
     global = sharing();
   }
@@ -37,22 +35,22 @@ public abstract sealed class TrainingMethods extends InferenceMethods permits Di
 
   /** Trains for one epoch. */
   public final void fit(@Nullable DataSetIterator iterator) {
-    session.run(() -> trainer.fit(Source.of(iterator), global));
+    session().run(() -> trainer.fit(Source.of(iterator), global));
   }
 
   /** Trains for one epoch. */
   public final void fit(@Nullable MultiDataSetIterator iterator) {
-    session.run(() -> trainer.fit(Source.of(iterator), global));
+    session().run(() -> trainer.fit(Source.of(iterator), global));
   }
 
   /** Trains for so many more epochs; or, after {@code resumeOrStart}, for so many in all. */
   public final void fit(@Nullable DataSetIterator iterator, int epochs) {
-    session.run(() -> trainer.fit(Source.of(iterator), epochs, global));
+    session().run(() -> trainer.fit(Source.of(iterator), epochs, global));
   }
 
   /** As {@link #fit(DataSetIterator, int)}. */
   public final void fit(@Nullable MultiDataSetIterator iterator, int epochs) {
-    session.run(() -> trainer.fit(Source.of(iterator), epochs, global));
+    session().run(() -> trainer.fit(Source.of(iterator), epochs, global));
   }
 
   /** Trains on one batch. */
@@ -81,7 +79,7 @@ public abstract sealed class TrainingMethods extends InferenceMethods permits Di
 
   /** Trains on one batch whose labels are the numbers of classes. */
   public final void fit(INDArray features, int[] labels) {
-    UnitGraph graph = session.setup().network().graph();
+    UnitGraph graph = session().setup().network().graph();
     if (!(graph.node(graph.outputs().get(0)).layer() instanceof FeedForwardLayer output)) {
       throw new IllegalArgumentException(
           "The output has no number of classes. Pass an array of labels.");
@@ -106,7 +104,7 @@ public abstract sealed class TrainingMethods extends InferenceMethods permits Di
   }
 
   private void fit(Supplier<Batch> batch, Sharing sharing) {
-    session.run(() -> trainer.fit(Source.once(batch), sharing));
+    session().run(() -> trainer.fit(Source.once(batch), sharing));
   }
 
   /**
@@ -114,22 +112,22 @@ public abstract sealed class TrainingMethods extends InferenceMethods permits Di
    * They may differ in size and number, and a rank may have none.
    */
   public final void fitLocal(@Nullable DataSetIterator iterator) {
-    session.run(() -> trainer.fit(Source.of(iterator), Sharing.LOCAL));
+    session().run(() -> trainer.fit(Source.of(iterator), Sharing.LOCAL));
   }
 
   /** As {@link #fitLocal(DataSetIterator)}. */
   public final void fitLocal(@Nullable MultiDataSetIterator iterator) {
-    session.run(() -> trainer.fit(Source.of(iterator), Sharing.LOCAL));
+    session().run(() -> trainer.fit(Source.of(iterator), Sharing.LOCAL));
   }
 
   /** As {@link #fit(DataSetIterator, int)}, on this rank's own examples. */
   public final void fitLocal(@Nullable DataSetIterator iterator, int epochs) {
-    session.run(() -> trainer.fit(Source.of(iterator), epochs, Sharing.LOCAL));
+    session().run(() -> trainer.fit(Source.of(iterator), epochs, Sharing.LOCAL));
   }
 
   /** As {@link #fit(DataSetIterator, int)}, on this rank's own examples. */
   public final void fitLocal(@Nullable MultiDataSetIterator iterator, int epochs) {
-    session.run(() -> trainer.fit(Source.of(iterator), epochs, Sharing.LOCAL));
+    session().run(() -> trainer.fit(Source.of(iterator), epochs, Sharing.LOCAL));
   }
 
   /** Trains on one batch, of which this is this rank's share: null if it has no example. */

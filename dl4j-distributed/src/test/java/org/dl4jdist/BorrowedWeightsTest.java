@@ -132,7 +132,9 @@ class BorrowedWeightsTest {
                       Optimizer.Options.DEFAULT,
                       Spans.OFF);
               Weights weights =
-                  new Lender(new ReplicatedWeights(setup, Strategy.dataParallel().bucketOptions()));
+                  new Lender(
+                      new ReplicatedWeights(
+                          setup, Strategy.dataParallel().choices().bucketOptions()));
               try (Session session = new Session(setup, weights, false)) {
                 Trainer trainer = new Trainer(session, 0);
                 for (int step = 0; step < model.steps(); step++) {

@@ -36,8 +36,8 @@ class StrategyTest {
             "micro=4,batchnorm=local,clip=1e-3,nonfinite=skip,recompute=true,compress=float16,"
                 + "bucket=2MiB,overlap=false,check=0");
     assertThat(Strategy.parse(strategy.toString())).isEqualTo(strategy);
-    assertThat(strategy.bucketOptions().bytes()).isEqualTo(2 << 20);
-    assertThat(strategy.optimizerOptions().maxNorm()).isEqualTo(1e-3);
+    assertThat(strategy.choices().bucketOptions().bytes()).isEqualTo(2 << 20);
+    assertThat(strategy.choices().optimizerOptions().maxNorm()).isEqualTo(1e-3);
   }
 
   @ParameterizedTest
