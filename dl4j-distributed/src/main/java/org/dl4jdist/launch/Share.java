@@ -32,6 +32,13 @@ record Share(int threads, long bytes) {
     if (!has(userFlags, "-XX:\\+Use\\w+GC\\b|GCThreads=")) {
       flags.add(threads <= 2 ? "-XX:+UseSerialGC" : "-XX:ParallelGCThreads=" + threads);
     }
+    // With no core to spare, optimizing code that is hot only during the start slows the start.
+    // These are four times the JVM's own thresholds, which code that stays hot soon passes.
+    if (threads == 1 && !has(userFlags, "-XX:Tier4|CompileThreshold")) {
+      flags.add("-XX:Tier4InvocationThreshold=20000");
+      flags.add("-XX:Tier4MinInvocationThreshold=2400");
+      flags.add("-XX:Tier4CompileThreshold=60000");
+    }
     // Arrays live outside the heap, so they get the rest.
     if (!has(userFlags, "javacpp\\.max[bB]ytes=")) {
       flags.add("-Dorg.bytedeco.javacpp.maxbytes=" + (bytes - bytes / 4));

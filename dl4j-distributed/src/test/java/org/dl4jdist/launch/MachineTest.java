@@ -27,8 +27,14 @@ class MachineTest {
   }
 
   @Test
+  void onlyARankWithNoCoreToSpareOptimizesLater() {
+    assertThat(Share.of(2, 8L << 30, 2).jvmFlags("")).anyMatch(flag -> flag.contains("Tier4"));
+    assertThat(Share.of(2, 8L << 30, 1).jvmFlags("")).noneMatch(flag -> flag.contains("Tier4"));
+  }
+
+  @Test
   void whatTheUserChoseIsLeftAlone() {
-    assertThat(Share.of(2, 8L << 30, 2).jvmFlags("-Xms6g -XX:+UseZGC"))
+    assertThat(Share.of(2, 8L << 30, 2).jvmFlags("-Xms6g -XX:+UseZGC -XX:Tier4CompileThreshold=9"))
         .noneMatch(flag -> flag.startsWith("-X"));
   }
 
