@@ -40,13 +40,12 @@ public final class LayerNorm extends ShardableLayer {
   }
 
   @Override
-  boolean keepsWidth() {
+  boolean cannotChangeWidth() {
     return true;
   }
 
   @Override
   void validate() {
-    require(nIn == nOut, "keeps its width, so nIn and nOut must be equal");
     require(epsilon > 0, "needs an epsilon above 0");
   }
 

@@ -35,13 +35,12 @@ public final class PositionalEmbedding extends ShardableLayer {
   }
 
   @Override
-  boolean keepsWidth() {
+  boolean cannotChangeWidth() {
     return true;
   }
 
   @Override
   void validate() {
-    require(nIn == nOut, "keeps its width, so nIn and nOut must be equal");
     require(maxLength > 0, "needs a maxLength of at least 1");
   }
 

@@ -69,6 +69,7 @@ public abstract class ShardableLayer extends FeedForwardLayer {
   final List<Weight> storedWeights() {
     require(nIn > 0 && nOut > 0, "needs nIn and nOut: set them, or the network's input type");
     require(weightNoise == null, "does not support weight noise; use dropOut");
+    require(nIn == nOut || !cannotChangeWidth(), "keeps its width, so nIn and nOut must be equal");
     validate();
     return weights();
   }
@@ -126,6 +127,11 @@ public abstract class ShardableLayer extends FeedForwardLayer {
 
   /** Returns whether nOut may be left out, and is then nIn. */
   boolean keepsWidth() {
+    return cannotChangeWidth();
+  }
+
+  /** Returns whether nOut must be nIn. */
+  boolean cannotChangeWidth() {
     return false;
   }
 

@@ -3,19 +3,23 @@ package org.dl4jdist.parallel.network;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
+import org.deeplearning4j.nn.api.OptimizationAlgorithm;
 import org.deeplearning4j.nn.api.layers.LayerConstraint;
+import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.constraint.BaseConstraint;
 import org.deeplearning4j.nn.conf.graph.ReshapeVertex;
 import org.deeplearning4j.nn.conf.layers.BatchNormalization;
 import org.deeplearning4j.nn.conf.layers.CenterLossOutputLayer;
 import org.deeplearning4j.nn.conf.layers.Layer;
 import org.deeplearning4j.nn.conf.ocnn.OCNNOutputLayer;
+import org.deeplearning4j.nn.conf.stepfunctions.NegativeDefaultStepFunction;
+import org.deeplearning4j.nn.conf.stepfunctions.NegativeGradientStepFunction;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
 import org.nd4j.linalg.lossfunctions.impl.LossFMeasure;
 
 /**
- * Deals with the layers whose result for one example depends on the others in the batch: each is
+ * Deals with the layers and optimizers whose result for one example depends on the others in the batch: each is
  * made exact for shares of a batch, or refused by name.
  */
 public final class Exactness {
@@ -127,5 +131,24 @@ public final class Exactness {
         String.format(
             "Layer '%s' (%s) cannot be trained exactly under this strategy: it %s. %s.",
             node.name(), kind, reason, wayOut));
+  }
+
+  /** Refuses every way to a minimum but steps along the negative gradient. */
+  static void requirePlainDescent(NeuralNetConfiguration configuration) {
+    OptimizationAlgorithm algorithm = configuration.getOptimizationAlgo();
+    if (algorithm != null && algorithm != OptimizationAlgorithm.STOCHASTIC_GRADIENT_DESCENT) {
+      throw new IllegalArgumentException(
+          "The optimization algorithm "
+              + algorithm
+              + " searches along a line, which shares of a batch cannot do exactly. Use"
+              + " STOCHASTIC_GRADIENT_DESCENT, with any updater.");
+    }
+    Object step = configuration.getStepFunction();
+    if (step != null
+        && !(step instanceof NegativeGradientStepFunction)
+        && !(step instanceof NegativeDefaultStepFunction)) {
+      throw new IllegalArgumentException(
+          "The step function " + step.getClass().getName() + " is not supported. Leave it unset.");
+    }
   }
 }

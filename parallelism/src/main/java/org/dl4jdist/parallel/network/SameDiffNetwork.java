@@ -2,8 +2,6 @@ package org.dl4jdist.parallel.network;
 
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -12,8 +10,6 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.deeplearning4j.nn.conf.GradientNormalization;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
 import org.dl4jdist.parallel.shard.Holding;
@@ -30,7 +26,6 @@ import org.nd4j.autodiff.samediff.VariableType;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.api.preprocessor.Normalizer;
-import org.nd4j.linalg.learning.GradientUpdater;
 
 /** A SameDiff graph with a training configuration. It is a single unit. */
 public final class SameDiffNetwork implements Network<SameDiff> {
@@ -127,38 +122,11 @@ public final class SameDiffNetwork implements Network<SameDiff> {
 
   /** Returns the batch in which the training configuration would find these placeholders. */
   public Batch batchOf(Map<String, INDArray> placeholders) {
-    List<List<@Nullable INDArray>> lists = new ArrayList<>();
-    for (List<String> names : mappings()) {
-      List<@Nullable INDArray> list = new ArrayList<>();
-      names.forEach(name -> list.add(name == null ? null : placeholders.get(name)));
-      lists.add(list);
-    }
-    return new Batch(lists.get(0), lists.get(1), lists.get(2), lists.get(3));
+    return new Placeholders(config).batchOf(placeholders);
   }
 
   Map<String, INDArray> placeholders(Batch batch) {
-    Map<String, INDArray> placeholders = new HashMap<>();
-    for (int kind = 0; kind < mappings().size(); kind++) {
-      List<String> names = mappings().get(kind);
-      List<@Nullable INDArray> given = batch.lists().get(kind);
-      for (int i = 0; i < Math.min(names.size(), given.size()); i++) {
-        INDArray array = given.get(i);
-        if (names.get(i) != null && array != null) {
-          placeholders.put(names.get(i), array.detach());
-        }
-      }
-    }
-    return placeholders;
-  }
-
-  private List<List<String>> mappings() {
-    return Stream.of(
-            config.getDataSetFeatureMapping(),
-            config.getDataSetLabelMapping(),
-            config.getDataSetFeatureMaskMapping(),
-            config.getDataSetLabelMaskMapping())
-        .map(names -> Objects.requireNonNullElse(names, List.<String>of()))
-        .toList();
+    return new Placeholders(config).of(batch);
   }
 
   void divide(Set<String> declared) {
@@ -270,40 +238,9 @@ public final class SameDiffNetwork implements Network<SameDiff> {
   @Override
   public List<Holding> holdings() {
     if (holdings == null) {
-      Map<String, GradientUpdater<?>> updaters = new HashMap<>();
-      holdings = unit.split(flatParameters()).stream().map(value -> hold(value, updaters)).toList();
-      Fields.set(model, "updaterMap", updaters);
-      Fields.set(model, "initializedTraining", true);
+      holdings = SameDiffUpdaters.share(model, unit.split(flatParameters()));
     }
     return holdings;
-  }
-
-  /**
-   * Gives a variable an updater whose state the holding shows, with the values of its present one.
-   */
-  private Holding hold(ShardData value, Map<String, GradientUpdater<?>> updaters) {
-    Parameter parameter = value.shard().parameter();
-    int slots = parameter.rule().stateSlots();
-    INDArray state = Vectors.zeros(type, slots * parameter.length());
-    INDArray row = slots == 0 ? null : state.reshape(1, state.length());
-    GradientUpdater<?> updater = config.getUpdater().instantiate(row, false);
-    updater.setStateViewArray(row, parameter.shape(), 'c', true);
-    GradientUpdater<?> old = hasUpdaterState() ? model.getUpdaterMap().get(parameter.name()) : null;
-    if (old != null) {
-      updater
-          .getState()
-          .forEach(
-              (key, array) ->
-                  array.assign(
-                      Objects.requireNonNull(old.getState().get(key)).reshape(array.shape())));
-    }
-    updaters.put(parameter.name(), updater);
-    long length = parameter.length();
-    List<INDArray> views =
-        IntStream.range(0, slots)
-            .mapToObj(s -> Vectors.range(state, s * length, (s + 1) * length))
-            .toList();
-    return new Holding(value.shard(), value.vector(), views, true);
   }
 
   @Override
@@ -340,8 +277,7 @@ public final class SameDiffNetwork implements Network<SameDiff> {
     model.addListeners(guard);
     if (sharded != Sharded.NOTHING) {
       holdings = null;
-      Fields.set(model, "updaterMap", null);
-      Fields.set(model, "initializedTraining", false);
+      SameDiffUpdaters.install(model, null);
     }
     if (sharded == Sharded.EVERYTHING) {
       arrays.withdraw();
@@ -365,10 +301,7 @@ public final class SameDiffNetwork implements Network<SameDiff> {
     TrainingConfig own = new TrainingConfig();
     own.setUpdater(config.getUpdater().clone());
     own.setRegularization(config.getRegularization());
-    own.setDataSetFeatureMapping(config.getDataSetFeatureMapping());
-    own.setDataSetLabelMapping(config.getDataSetLabelMapping());
-    own.setDataSetFeatureMaskMapping(config.getDataSetFeatureMaskMapping());
-    own.setDataSetLabelMaskMapping(config.getDataSetLabelMaskMapping());
+    new Placeholders(config).copyTo(own);
     own.setInitialLossDataType(config.getInitialLossDataType());
     copy.setTrainingConfig(own);
     Network<SameDiff> network = new SameDiffNetwork(copy);

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Updater;
 import org.deeplearning4j.nn.conf.BackpropType;
 import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
@@ -101,21 +102,19 @@ final class SequentialNetwork extends StockNetwork<MultiLayerNetwork> {
   }
 
   @Override
-  public void setCounters(int iteration, int epoch) {
+  void storeCounters(int iteration, int epoch) {
     model().setIterationCount(iteration);
     model().setEpochCount(epoch);
-    if (isInitialized()) {
-      for (var layer : model().getLayers()) {
-        layer.setIterationCount(iteration);
-        layer.setEpochCount(epoch);
-      }
-    }
   }
 
   @Override
-  public double setScore(double loss, double regularization, long examples) {
-    model().setScore(score(loss, regularization, examples));
-    return model().score();
+  void storeScore(double score) {
+    model().setScore(score);
+  }
+
+  @Override
+  Layer[] layers() {
+    return model().getLayers();
   }
 
   @Override

@@ -13,14 +13,10 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.deeplearning4j.nn.api.Model;
-import org.deeplearning4j.nn.api.OptimizationAlgorithm;
 import org.deeplearning4j.nn.api.Updater;
-import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.BaseLayer;
 import org.deeplearning4j.nn.conf.layers.Layer;
 import org.deeplearning4j.nn.conf.layers.samediff.SameDiffOutputLayer;
-import org.deeplearning4j.nn.conf.stepfunctions.NegativeDefaultStepFunction;
-import org.deeplearning4j.nn.conf.stepfunctions.NegativeGradientStepFunction;
 import org.deeplearning4j.nn.conf.weightnoise.IWeightNoise;
 import org.deeplearning4j.nn.gradient.DefaultGradient;
 import org.deeplearning4j.nn.gradient.Gradient;
@@ -66,7 +62,7 @@ abstract class StockNetwork<M extends Model> implements Network<M> {
       @Nullable INDArray parameters) {}
 
   StockNetwork(M model, Structure structure) {
-    requirePlainDescent(model.conf());
+    Exactness.requirePlainDescent(model.conf());
     this.model = model;
     rules = structure.rules;
     blueprints = structure.blueprints;
@@ -90,29 +86,18 @@ abstract class StockNetwork<M extends Model> implements Network<M> {
         graph.units().stream().flatMap(unit -> unit.slots().stream()).map(Slot::parameter).toList();
   }
 
-  private static void requirePlainDescent(NeuralNetConfiguration configuration) {
-    OptimizationAlgorithm algorithm = configuration.getOptimizationAlgo();
-    if (algorithm != null && algorithm != OptimizationAlgorithm.STOCHASTIC_GRADIENT_DESCENT) {
-      throw new IllegalArgumentException(
-          "The optimization algorithm "
-              + algorithm
-              + " searches along a line, which shares of a batch cannot do exactly. Use"
-              + " STOCHASTIC_GRADIENT_DESCENT, with any updater.");
-    }
-    Object step = configuration.getStepFunction();
-    if (step != null
-        && !(step instanceof NegativeGradientStepFunction)
-        && !(step instanceof NegativeDefaultStepFunction)) {
-      throw new IllegalArgumentException(
-          "The step function " + step.getClass().getName() + " is not supported. Leave it unset.");
-    }
-  }
-
   /** Calls the network's {@code init}, over the given parameters or with new values. */
   abstract void initialize(@Nullable INDArray flat);
 
   /** Returns the network's updater, making it if need be. */
   abstract Updater updater();
+
+  abstract void storeCounters(int iteration, int epoch);
+
+  abstract void storeScore(double score);
+
+  /** Returns the live layers of an initialised network. */
+  abstract org.deeplearning4j.nn.api.Layer[] layers();
 
   abstract Collection<TrainingListener> ownListeners();
 
@@ -235,10 +220,23 @@ abstract class StockNetwork<M extends Model> implements Network<M> {
     return scoredLayers.contains(parameter.rule().layer());
   }
 
-  /** Returns DL4J's score. Its SameDiff loss divides the regularization by the examples too. */
-  final double score(double loss, double regularization, long examples) {
+  @Override
+  public final void setCounters(int iteration, int epoch) {
+    storeCounters(iteration, epoch);
+    if (isInitialized()) {
+      for (var layer : layers()) {
+        layer.setIterationCount(iteration);
+        layer.setEpochCount(epoch);
+      }
+    }
+  }
+
+  @Override
+  public final double setScore(double loss, double regularization, long examples) {
+    // DL4J's SameDiff loss divides the regularization by the examples too.
     boolean divides = graph.node(graph.outputs().get(0)).layer() instanceof SameDiffOutputLayer;
-    return loss + (divides ? regularization / examples : regularization);
+    storeScore(loss + (divides ? regularization / examples : regularization));
+    return model.score();
   }
 
   /** Makes the network's {@code gradient()} show its flat gradients, if it has them. */

@@ -1,7 +1,6 @@
 package org.dl4jdist.parallel.zero;
 
 import java.util.function.Supplier;
-import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.data.GradientHook.Reduction;
 import org.dl4jdist.parallel.step.Spans;
 
@@ -11,16 +10,6 @@ record Transfer(String name, Reduction running, long started, Spans spans) {
   static Transfer start(String name, Spans spans, Supplier<Reduction> collective) {
     long now = spans.start();
     return new Transfer(name, collective.get(), now, spans);
-  }
-
-  /** Starts to gather a bucket's values from the ranks' shards. */
-  static Transfer gather(ProcessGroup group, Bucket bucket, Values values, Spans spans) {
-    return start(
-        "parameters",
-        spans,
-        () ->
-            group.allGatherAsync(values.whole(bucket), values.shard(bucket), bucket.counts())
-                ::await);
   }
 
   void await() {
