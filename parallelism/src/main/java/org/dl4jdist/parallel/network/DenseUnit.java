@@ -32,6 +32,8 @@ final class DenseUnit extends Unit {
   private final Views<List<Matrix>> weights = new Views<>(this::matrices);
   private final Views<List<Matrix>> weightGradients = new Views<>(this::matrices);
 
+  private @Nullable INDArray longestOnes;
+
   static boolean supports(LayerBlueprint blueprint) {
     Class<?> type = blueprint.layer().getClass();
     boolean dense = type == DenseLayer.class && blueprint.output() < 0;
@@ -85,6 +87,14 @@ final class DenseUnit extends Unit {
     return Nd4j.createUninitialized(blueprint.type(), new long[] {rows, columns}, 'f');
   }
 
+  /** Products with this column add and sum rows faster than ND4J's broadcasts do. */
+  private Matrix ones(long rows) {
+    if (longestOnes == null || longestOnes.length() < rows) {
+      longestOnes = Arena.outside(() -> matrix(rows, 1).assign(1));
+    }
+    return Matrix.of(longestOnes).block(0, rows, 0, 1);
+  }
+
   private INDArray check(INDArray input) {
     if (input.rank() != 2 || input.size(1) != layer.getNIn()) {
       throw new DL4JInvalidInputException(
@@ -108,7 +118,6 @@ final class DenseUnit extends Unit {
     private final @Nullable INDArray mask;
     private final INDArray input;
 
-    /** Products with this column add and sum rows faster than ND4J's broadcasts do. */
     private final Matrix ones;
 
     /** As {@link Activations#forward} leaves them. */
@@ -123,7 +132,7 @@ final class DenseUnit extends Unit {
       mask = labelMask == null ? in.mask() : labelMask;
       dropout = pass.training() && layer.getIDropout() != null ? layer.getIDropout().clone() : null;
       input = drop(check(in.values()));
-      ones = Matrix.of(matrix(input.size(0), 1).assign(1));
+      ones = ones(input.size(0));
       sums = multiply();
       applyMask(sums, mask);
       output = lossFunction != null && pass.training() ? null : in.with(activate());

@@ -19,8 +19,8 @@ import org.dl4jdist.parallel.network.UnitGraph.Node;
 import org.nd4j.linalg.lossfunctions.impl.LossFMeasure;
 
 /**
- * Deals with the layers and optimizers whose result for one example depends on the others in the batch: each is
- * made exact for shares of a batch, or refused by name.
+ * Deals with the layers and optimizers whose result for one example depends on the others in the
+ * batch: each is made exact for shares of a batch, or refused by name.
  */
 public final class Exactness {
   private Exactness() {}
