@@ -84,7 +84,7 @@ def plot(groups: Sequence[Sequence[Result]]) -> str:
     def text(at: float, y: float, words: object, style: str) -> str:
         return f'<text x="{at}" y="{y}" {style}>{escape(str(words))}</text>'
 
-    legend = "The dot is the median and the line the spread. Green meets the target; orange misses it."
+    legend = "The dot is the median and the line the spread. The green band is the target, and orange misses it."
     shades, marks, y = [], [], top + step // 2
     for group in groups:
         for row in group:
