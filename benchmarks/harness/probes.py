@@ -38,7 +38,9 @@ def _passes(sizes: Sequence[int]) -> list[str]:
 
 def bench(collective: str, sizes: Sequence[int], ranks: int = 2) -> Probe:
     flags = f"--np {ranks} -n 3 -w 2 --min-time {CALL_SECONDS} --sizes {','.join(_passes(sizes))}"
-    return Probe((LAUNCHER, "bench", collective, *flags.split()))
+    # Every rank compiles for itself, so ranks that share cores take longer to warm up.
+    warm_up = f"--jit-time={5 * max(2, ranks)}"
+    return Probe((LAUNCHER, "bench", collective, warm_up, *flags.split()))
 
 
 def training(model: str, strategy: str, batch: int, ranks: int = 2) -> Probe:

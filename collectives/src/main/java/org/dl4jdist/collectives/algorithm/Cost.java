@@ -39,7 +39,8 @@ record Cost(
 
   /**
    * Returns the passes over memory of one step. A copy makes one for each destination. A reduction
-   * loads each source, adds all but the first, and stores to each destination.
+   * loads each source, adds all but the first, and stores to each destination. A FLOAT sum needs
+   * fewer, but one plan serves all types.
    */
   static double pass(int sources, int destinations) {
     return sources == 1 ? destinations : 2.0 * sources - 1 + destinations;

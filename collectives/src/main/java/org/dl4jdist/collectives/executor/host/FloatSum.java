@@ -14,16 +14,19 @@ final class FloatSum {
   private static final int BLOCK_BYTES = 64 << 10;
 
   private final FloatViews views = new FloatViews();
+
+  /** Holds the sum if the destination is a source that has yet to be added. */
   private final Buffer spare = Buffer.allocate(BLOCK_BYTES, ElementType.UINT8);
 
   /** Adds two or more sources, from first to last, into every destination. */
   void add(long[] from, long[] to, long bytes) {
-    // The first two sources commute, so either may hold the sum if it is to be overwritten anyway.
-    int holder = contains(to, from[0]) ? 0 : contains(to, from[1]) ? 1 : -1;
+    // The first two sources commute. One that is a destination too starts the sum with no copy.
+    int first = !contains(to, from[0]) && contains(to, from[1]) ? 1 : 0;
+    long home = contains(to, from[first]) ? from[first] : to[0];
+    boolean free = home == from[first] || !contains(from, home);
     for (long done = 0; done < bytes; done += BLOCK_BYTES) {
       int length = (int) Math.min(BLOCK_BYTES, bytes - done);
-      int first = Math.max(0, holder);
-      long sum = holder < 0 ? spare.address() : from[holder] + done;
+      long sum = free ? home + done : spare.address();
       Memory.copy(from[first] + done, sum, length);
       for (int i = 0; i < from.length; i++) {
         if (i != first) {
