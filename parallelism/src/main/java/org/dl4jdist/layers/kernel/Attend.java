@@ -86,7 +86,7 @@ record Attend(int heads, long headSize, Kernel noise) implements Kernel {
     for (int query = 0; query < steps; query++) {
       Arrays.fill(hiding, query * steps + query + 1, (query + 1) * steps, (float) HIDDEN);
     }
-    return Nd4j.createFromArray(hiding).castTo(type).reshape('c', steps, steps);
+    return Matrices.reshape(Nd4j.createFromArray(hiding).castTo(type), steps, steps);
   }
 
   /** Hides padded steps from every step but themselves, so that each has something to attend to. */

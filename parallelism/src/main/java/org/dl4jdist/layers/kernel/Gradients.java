@@ -21,7 +21,7 @@ public record Gradients(Map<String, INDArray> arrays, Set<String> adding) {
   /** Contributes the sum of a matrix's rows. */
   void sumOfRows(String key, INDArray matrix) {
     INDArray ones = Nd4j.ones(matrix.dataType(), 1, matrix.rows());
-    Matrix.of(get(key).reshape(1, matrix.columns()))
+    Matrix.of(Matrices.reshape(get(key), 1, matrix.columns()))
         .setProduct(1, Matrix.of(ones), Matrix.of(matrix), beta(key));
   }
 

@@ -1,6 +1,7 @@
 package org.dl4jdist.layers.kernel;
 
 import java.util.Locale;
+import org.dl4jdist.group.ArrayLayout;
 import org.dl4jdist.math.Matrix;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -30,6 +31,22 @@ public final class Matrices {
     boolean packed =
         matrix.ordering() == 'c' && matrix.stride(1) == 1 && matrix.stride(0) == matrix.columns();
     return packed ? matrix : matrix.dup('c');
+  }
+
+  /**
+   * Returns the same elements, in row-major order, in another shape. Once ND4J's own {@code
+   * reshape} has been called often, the JIT compiler spends seconds of a rank's core on it.
+   */
+  static INDArray reshape(INDArray array, long... shape) {
+    long[] strides = new long[shape.length];
+    long length = 1;
+    for (int axis = shape.length - 1; axis >= 0; axis--) {
+      strides[axis] = length;
+      length *= shape[axis];
+    }
+    return length == array.length() && ArrayLayout.isRowMajor(array)
+        ? Nd4j.create(array.data(), shape, strides, array.offset(), 'c')
+        : array.reshape('c', shape);
   }
 
   static INDArray product(INDArray left, Matrix right) {

@@ -24,16 +24,17 @@ record Positions(long maxLength, long width) implements Kernel {
     long examples = input.rows() / steps;
     INDArray used = Matrices.block(weights.get(Kernels.MATRIX), 0, steps, 0, width).dup('c');
     INDArray output = input.dup('c');
-    RowWise.add(output.reshape('c', examples, -1), used.reshape(used.length()));
+    RowWise.add(
+        Matrices.reshape(output, examples, steps * width), Matrices.reshape(used, steps * width));
     return new Result(
         output,
         (gradient, bound, gradients, toInput) -> {
           INDArray sum =
               Matrices.product(
                   Nd4j.ones(gradient.dataType(), 1, examples),
-                  Matrix.of(gradient.reshape('c', examples, -1)));
+                  Matrix.of(Matrices.reshape(gradient, examples, steps * width)));
           Matrices.block(gradients.toAddTo(Kernels.MATRIX), 0, steps, 0, width)
-              .addi(sum.reshape('c', steps, width));
+              .addi(Matrices.reshape(sum, steps, width));
           return gradient;
         });
   }

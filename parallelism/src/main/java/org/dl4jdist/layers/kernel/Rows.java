@@ -79,11 +79,11 @@ record Rows(Kernel inner, RNNFormat format, long width) implements Kernel {
       return Matrices.packed(array);
     }
     INDArray last = format == RNNFormat.NCW ? array.permute(0, 2, 1) : array;
-    return Matrices.packed(last.reshape('c', last.size(0) * last.size(1), last.size(2)));
+    return Matrices.packed(Matrices.reshape(last, last.size(0) * last.size(1), last.size(2)));
   }
 
   private INDArray sequence(INDArray rows, long examples) {
-    INDArray last = rows.reshape('c', examples, rows.rows() / examples, rows.columns());
+    INDArray last = Matrices.reshape(rows, examples, rows.rows() / examples, rows.columns());
     return format == RNNFormat.NCW ? last.permute(0, 2, 1) : last;
   }
 }

@@ -13,6 +13,6 @@ public record Weights(Map<String, INDArray> arrays) {
   /** Returns a vector as a matrix of one row. */
   INDArray row(String key) {
     INDArray vector = get(key);
-    return vector.reshape(1, vector.length());
+    return Matrices.reshape(vector, 1, vector.length());
   }
 }

@@ -28,7 +28,12 @@ final class ConvolutionUnit extends Unit {
   private final DataType type;
   private final boolean channelsLast;
   private final long patchLength;
+  private final Views<Filters> values = new Views<>(this::filters);
+  private final Views<Filters> valueGradients = new Views<>(this::filters);
   private @Nullable Geometry known;
+
+  /** Weights with a row for each filter, and the bias as a row. */
+  private record Filters(Matrix weights, @Nullable INDArray bias) {}
 
   /**
    * How images of one size become matrices with a row for each position.
@@ -131,15 +136,13 @@ final class ConvolutionUnit extends Unit {
             Math.multiplyExact(positions, filters)));
   }
 
-  /** Returns the weights with a row for each filter. They come after the bias. */
-  private Matrix weights(INDArray flat) {
-    return Matrix.of(
-        Vectors.range(flat, layer.hasBias() ? layer.getNOut() : 0, length())
-            .reshape('c', layer.getNOut(), patchLength));
-  }
-
-  private INDArray bias(INDArray flat) {
-    return Vectors.range(flat, 0, layer.getNOut()).reshape('c', 1, layer.getNOut());
+  /** The weights come after the bias. */
+  private Filters filters(INDArray flat) {
+    long count = layer.getNOut();
+    INDArray weights = Vectors.range(flat, layer.hasBias() ? count : 0, length());
+    return new Filters(
+        Matrix.of(weights.reshape('c', count, patchLength)),
+        layer.hasBias() ? Vectors.range(flat, 0, count).reshape('c', 1, count) : null);
   }
 
   private INDArray matrix(long rows, long columns) {
@@ -174,9 +177,10 @@ final class ConvolutionUnit extends Unit {
     }
 
     private INDArray convolve(boolean training) {
-      Matrix.of(sums).setProduct(1, Matrix.of(patches()), weights(parameters()).transpose(), 0);
-      if (layer.hasBias()) {
-        RowWise.add(sums, bias(parameters()));
+      Filters filters = values.of(parameters());
+      Matrix.of(sums).setProduct(1, Matrix.of(patches()), filters.weights.transpose(), 0);
+      if (filters.bias != null) {
+        RowWise.add(sums, filters.bias);
       }
       INDArray activated = Activations.forward(layer.getActivationFn(), sums, training);
       long[] shape = {input.size(0), geometry.output[0], geometry.output[1], geometry.output[2]};
@@ -208,16 +212,16 @@ final class ConvolutionUnit extends Unit {
       Matrix delta = Matrix.of(Activations.backward(layer.getActivationFn(), sums, byPosition));
       double kept = request.accumulate() ? 1 : 0;
       INDArray patches = patches();
-      weights(gradients()).setProduct(1, delta.transpose(), Matrix.of(patches), kept);
-      if (layer.hasBias()) {
-        Matrix.of(bias(gradients()))
-            .setProduct(1, Matrix.of(matrix(1, rows).assign(1)), delta, kept);
+      Filters targets = valueGradients.of(gradients());
+      targets.weights.setProduct(1, delta.transpose(), Matrix.of(patches), kept);
+      if (targets.bias != null) {
+        Matrix.of(targets.bias).setProduct(1, Matrix.of(matrix(1, rows).assign(1)), delta, kept);
       }
       slots().forEach(request.finished());
       if (!request.toInputs()) {
         return List.of();
       }
-      Matrix.of(patches).setProduct(1, delta, weights(parameters()), 0);
+      Matrix.of(patches).setProduct(1, delta, values.of(parameters()).weights, 0);
       return List.of(
           arena.inside(() -> geometry.toPatches.adjoint().apply(patches, input.shape())));
     }
