@@ -22,10 +22,8 @@ import org.dl4jdist.collectives.topology.Topology;
  * @param rings for each node, the rings found through its GPUs; none on the host
  */
 record Site(Layout layout, CostModel model, List<List<Rings.Ring>> rings) {
-  // The executors' defaults. They enter only the predictions, never a schedule.
+  // The GPU executor's defaults. They enter only the predictions, never a schedule.
   private static final int SLOTS = 8;
-  private static final int SHARED_MEMORY_BUFFER_BYTES = 512 << 10;
-  private static final int NETWORK_BUFFER_BYTES = 2 << 20;
   private static final int GPU_BUFFER_BYTES = 4 << 20;
 
   /** In GB/s, for what no topology describes: PCIe 3 x16, or a NIC of 100 Gbit/s. */
@@ -55,9 +53,7 @@ record Site(Layout layout, CostModel model, List<List<Rings.Ring>> rings) {
       orders.add(List.of(ranks.stream().mapToInt(Integer::intValue).toArray()));
     }
     boolean sharedMemory = places.stream().allMatch(Place::sharesMemory);
-    int usual =
-        sharedMemory && nodes.size() == 1 ? SHARED_MEMORY_BUFFER_BYTES : NETWORK_BUFFER_BYTES;
-    int slotBytes = settings.get(Variable.BUFFSIZE).orElse(usual) / SLOTS;
+    int slotBytes = HostSlots.bytes(places, settings);
     CostModel model = new HostCostModel(sharedMemory, nodes.size() > 1, slotBytes);
     return new Site(new Layout(orders), model, List.of());
   }

@@ -116,9 +116,7 @@ final class Engine {
 
   EngineCommunicator open(Members members, Planner planner) {
     List<Place> own = members.worldRanks().stream().map(places::get).toList();
-    boolean sharedMemoryOnly =
-        own.stream().allMatch(p -> p.sharesMemory() && p.node().equals(own.get(0).node()));
-    FifoShape shape = Transports.shape(control.settings(), members.size(), sharedMemoryOnly);
+    FifoShape shape = Transports.shape(own, control.settings());
     EngineCommunicator communicator = new EngineCommunicator(this, members, planner, shape);
     communicators.add(communicator);
     return communicator;

@@ -5,6 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.dl4jdist.collectives.DistributedException;
+import org.dl4jdist.collectives.algorithm.HostSlots;
+import org.dl4jdist.collectives.algorithm.Place;
 import org.dl4jdist.collectives.control.Control;
 import org.dl4jdist.collectives.memory.Linux;
 import org.dl4jdist.collectives.settings.Log;
@@ -20,14 +22,6 @@ import org.dl4jdist.collectives.transport.tcp.TcpTransport;
 
 /** Which transports a rank offers, and how large their FIFOs are. */
 final class Transports {
-  private static final int SLOTS = 8;
-
-  /** Small enough that a slice and its slots stay in the second-level cache. */
-  private static final int SHARED_MEMORY_SLOT_BYTES = 64 << 10;
-
-  /** Larger, because every slot costs system calls. */
-  private static final int NETWORK_SLOT_BYTES = 256 << 10;
-
   private Transports() {}
 
   static boolean sharesMemory(Settings settings, Optional<Linux> linux) {
@@ -80,16 +74,11 @@ final class Transports {
     }
   }
 
-  /**
-   * Returns the shape of a communicator's FIFOs, which is the same on all its ranks.
-   *
-   * @param sharedMemoryOnly whether all its ranks expect to reach each other through shared memory
-   */
-  static FifoShape shape(Settings settings, int ranks, boolean sharedMemoryOnly) {
-    int usual = sharedMemoryOnly ? SHARED_MEMORY_SLOT_BYTES : NETWORK_SLOT_BYTES;
-    int asked = settings.get(Variable.BUFFSIZE).map(bytes -> bytes / SLOTS).orElse(usual);
+  /** Returns the shape of a communicator's FIFOs, which is the same on all its ranks. */
+  static FifoShape shape(List<Place> places, Settings settings) {
     // A step may put a chunk for every rank into one slot.
-    int least = ranks * Long.BYTES + Fifo.SPACING - 1;
-    return new FifoShape(SLOTS, Math.max(asked, least) & -Fifo.SPACING);
+    int least = places.size() * Long.BYTES + Fifo.SPACING - 1;
+    int slotBytes = Math.max(HostSlots.bytes(places, settings), least) & -Fifo.SPACING;
+    return new FifoShape(HostSlots.COUNT, slotBytes);
   }
 }
