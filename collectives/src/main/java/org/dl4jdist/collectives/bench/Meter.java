@@ -18,6 +18,13 @@ import org.dl4jdist.collectives.bench.Row.Result;
  */
 final class Meter implements AutoCloseable {
   private static final long JIT_BYTES = 1 << 20;
+
+  /** Large calls fill connections and make ranks sleep, which is code that small ones never run. */
+  private static final long LARGE_JIT_BYTES = 32 << 20;
+
+  /** Odd, so that large rehearsals are in place and out of place by turns. */
+  private static final int REHEARSALS_PER_LARGE = 25;
+
   private static final double REHEARSAL_SECONDS = 0.005;
 
   /** The compiler is at rest once it has worked this little for so long. */
@@ -48,18 +55,19 @@ final class Meter implements AutoCloseable {
   }
 
   /**
-   * Rehearses the small sizes, checks included, until Java's compiler has come to rest on all
+   * Rehearses mostly small sizes, checks included, until Java's compiler has come to rest on all
    * ranks. While it works it takes a core, and a rank that loses its core stalls all the others.
    */
   void warmUp(Shape shape) {
     List<Long> sizes = options.sizes().stream().map(size -> Math.min(size, JIT_BYTES)).toList();
+    long large = Math.min(LARGE_JIT_BYTES, Collections.max(options.sizes()));
     long start = System.nanoTime();
     long restingSince = start;
     long compiled = compilerMillis();
     boolean more = options.jitSeconds > 0;
     for (int i = 0; more; i++) {
-      long count = shape.count(sizes.get(i / 2 % sizes.size()));
-      measure(shape, count, i % 2 == 1, REHEARSAL_SECONDS);
+      long size = i % REHEARSALS_PER_LARGE == 0 ? large : sizes.get(i / 2 % sizes.size());
+      measure(shape, shape.count(size), i % 2 == 1, REHEARSAL_SECONDS);
       if (compilerMillis() - compiled > RESTING_COMPILER_MILLIS) {
         compiled = compilerMillis();
         restingSince = System.nanoTime();
