@@ -156,8 +156,8 @@ public final class DistributedModel<M> extends SavingMethods implements AutoClos
 
   /**
    * Makes all ranks return from {@code fit} before their next batch. Any thread of any rank may
-   * call this, and so may a listener. Fitting the same iterator again goes on with that batch;
-   * another starts from its first. It ends {@code pretrain} likewise.
+   * call this, and so may a listener. Fitting the same data again goes on with that batch; other
+   * data starts from its first. It ends {@code pretrain} likewise.
    */
   public void stop() {
     session().progress().requestStop();

@@ -180,11 +180,11 @@ class ListenerTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"", "data=rank0"})
-  void afterAStopAnotherIteratorStartsFromItsFirstBatch(String strategy) {
+  @CsvSource({"'',true", "'',false", "data=rank0,true"})
+  void afterAStopOtherDataStartsFromItsFirstBatch(String strategy, boolean resets) {
     MultiLayerNetwork plain = mlp();
     plain.fit(batch(1, 5));
-    plain.fit(batches(4, 3, 8));
+    plain.fit(batches(4, 5, 8));
     ranks(2)
         .run(
             world -> {
@@ -198,10 +198,34 @@ class ListenerTest {
                           }
                         }));
                 model.fit(reads ? batches(1, 5, 6, 7) : null);
-                model.fit(reads ? batches(4, 3, 8) : null);
+                model.fit(reads ? resettable(resets, batches(4, 5, 8)) : null);
                 requireSame(model.network(), plain);
               }
             });
+  }
+
+  @ParameterizedTest
+  @CsvSource({"'',true", "'',false", "data=rank0,true"})
+  void afterAStopANewIteratorOverTheSameDataGoesOn(String strategy, boolean resets) {
+    MultiLayerNetwork plain = mlp();
+    plain.fit(batches(1, 5, 6, 7));
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(mlp(), world, Strategy.parse(strategy))) {
+                boolean reads = world.rank() == 0 || strategy.isEmpty();
+                model.addListeners(afterEachStep(model::stop));
+                for (int fit = 0; fit < 4; fit++) {
+                  model.fit(reads ? resettable(resets, batches(1, 5, 6, 7)) : null);
+                }
+                assertThat(List.of(model.iteration(), model.epoch())).containsExactly(3, 1);
+                requireSame(model.network(), plain);
+              }
+            });
+  }
+
+  private static DataSetIterator resettable(boolean resets, DataSetIterator batches) {
+    return resets ? batches : new ExistingDataSetIterator(batches);
   }
 
   @Test

@@ -93,10 +93,9 @@ class ResumeTest {
               MultiLayerNetwork unbroken;
               try (var model = DistributedModel.wrap(SmallRun.network(1, 0.7), world, strategy)) {
                 stopAfter(model, 6);
-                var batches = SmallRun.batches();
-                model.fit(batches, 2);
+                model.fit(SmallRun.batches(), 2);
                 model.saveCheckpoint(folder);
-                model.fit(batches, 2);
+                model.fit(SmallRun.batches(), 2);
                 unbroken = model.gather();
               }
               try (var model = DistributedModel.wrap(SmallRun.network(99, 0.7), world, strategy)) {

@@ -21,8 +21,13 @@ public final class Source {
   private List<? extends Serializable> metadata = List.of();
   private @Nullable Batch last;
 
-  /** A batch that a stopped {@code fit} took from this iterator, and did not train on. */
+  /** A batch that was taken from this iterator, and not trained on. */
   private @Nullable Batch unused;
+
+  /** The hash of the epoch's first batch, by which another iterator over this data is known. */
+  private @Nullable Long opening;
+
+  private boolean atOpening;
 
   /** Whether training left this iterator in mid-epoch, so that its place means nothing. */
   private boolean interrupted;
@@ -72,15 +77,24 @@ public final class Source {
     return metadata;
   }
 
-  /** Takes over from a source in which training was stopped, if that had the same iterator. */
+  /**
+   * Takes over from a source in which training was stopped. Returns whether this has the same data:
+   * the same iterator, or one that opens the epoch with the same batch.
+   */
   @SuppressWarnings("ReferenceEquality") // The position belongs to one iterator object.
-  public boolean goOnFrom(Source stopped) {
-    if (stopped.iterator != iterator) {
-      return false;
+  public boolean goOnFrom(Source stopped, int epoch) {
+    if (stopped.iterator == iterator) {
+      interrupted = true;
+      opening = stopped.opening;
+      unused = canReset.getAsBoolean() ? null : stopped.last;
+      return true;
     }
-    interrupted = true;
-    unused = canReset.getAsBoolean() ? null : stopped.last;
-    return true;
+    start(epoch, 0);
+    unused = next();
+    // Only an iterator that went straight to a checkpoint's batch has never shown its first.
+    return stopped.opening == null
+        ? iterator instanceof EpochAware
+        : stopped.opening.equals(opening);
   }
 
   /** Makes the next epoch reset the iterator. One that cannot be reset goes on where it is. */
@@ -112,36 +126,50 @@ public final class Source {
                 "This iterator gives only one rank's share of each batch. Pass it to fitLocal or"
                     + " evaluateLocal.");
           }
-          start(epoch, interrupted && !canReset.getAsBoolean() ? 0 : skip, more);
+          if (more && !canReset.getAsBoolean()) {
+            throw new IllegalArgumentException(
+                "Several epochs need an iterator that can be reset, and this one cannot");
+          }
+          if (!interrupted || canReset.getAsBoolean()) {
+            start(epoch, skip);
+          }
           interrupted = false;
         }
-        last = unused == null ? next() : unused;
-        unused = null;
+        last = next();
         return last;
       }
     };
   }
 
-  private void start(int epoch, long skip, boolean more) {
-    if (more && !canReset.getAsBoolean()) {
-      throw new IllegalArgumentException(
-          "Several epochs need an iterator that can be reset, and this one cannot");
-    }
+  private void start(int epoch, long skip) {
     if (iterator instanceof EpochAware aware) {
       aware.startEpoch(epoch, skip);
+      unused = null;
+      atOpening = skip == 0;
       return;
     }
-    if (iterator != null
-        && (interrupted || skip > 0 || !iterator.hasNext())
-        && canReset.getAsBoolean()) {
+    boolean spent = unused == null && iterator != null && !iterator.hasNext();
+    if ((interrupted || skip > 0 || spent) && canReset.getAsBoolean()) {
       reset.run();
+      unused = null;
     }
+    atOpening = true;
     for (long skipped = 0; skipped < skip; skipped++) {
       next();
     }
   }
 
   private @Nullable Batch next() {
+    Batch batch = unused == null ? read() : unused;
+    unused = null;
+    if (atOpening) {
+      atOpening = false;
+      opening = Fingerprint.of(batch == null ? Batch.EMPTY : batch);
+    }
+    return batch;
+  }
+
+  private @Nullable Batch read() {
     if (iterator == null || !iterator.hasNext()) {
       return null;
     }

@@ -135,7 +135,7 @@ public final class Progress {
     return epochsAreTotals;
   }
 
-  /** Starts a {@code fit} of an iterator, which may be the one that the last was stopped in. */
+  /** Starts a {@code fit} of an iterator, perhaps over the data that the last was stopped in. */
   void startEpochs(boolean goingOn) {
     batch = resumed || goingOn ? batch : 0;
     stopped = false;

@@ -3,6 +3,7 @@ package org.dl4jdist.parallel.step;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.dl4jdist.collectives.Work;
@@ -87,7 +88,7 @@ public final class Trainer {
     if (epochs < 1) {
       throw new IllegalArgumentException("The number of epochs must be positive, not " + epochs);
     }
-    startEpochs(source);
+    startEpochs(source, sharing);
     int last = progress.epochsAreTotals() ? epochs : Math.addExact(progress.epoch(), epochs);
     if (progress.epoch() >= last && setup.world().rank() == 0) {
       log.warn(
@@ -104,7 +105,7 @@ public final class Trainer {
 
   /** Trains for one epoch, or for the rest of one that was broken off. */
   public void fit(Source source, Sharing sharing) {
-    startEpochs(source);
+    startEpochs(source, sharing);
     epoch(source, sharing, false);
     setup.spans().fitDone();
     saves.afterFit();
@@ -117,15 +118,22 @@ public final class Trainer {
     setup.spans().fitDone();
   }
 
-  /** Ranks that read no data cannot tell whether the iterator is the same, so all must agree. */
-  private void startEpochs(Source source) {
-    boolean goingOn = false;
-    if (stoppedIn != null) {
-      String own = Boolean.toString(source.goOnFrom(stoppedIn));
-      goingOn = setup.world().allGatherStrings(own).stream().allMatch(Boolean::parseBoolean);
-      stoppedIn = null;
-    }
+  private void startEpochs(Source source, Sharing sharing) {
+    boolean goingOn = stoppedIn != null && hasSameData(source, stoppedIn, sharing);
+    stoppedIn = null;
     progress.startEpochs(goingOn);
+  }
+
+  /** Looks within a deal, so that only ranks that read do, and all hear if an iterator throws. */
+  private boolean hasSameData(Source source, Source stopped, Sharing sharing) {
+    AtomicBoolean same = new AtomicBoolean(true);
+    Supplier<@Nullable Batch> look =
+        () -> {
+          same.set(source.goOnFrom(stopped, progress.epoch()));
+          return null;
+        };
+    session.deal(look, sharing, Purpose.FIT, 0, 0);
+    return !setup.world().allGatherStrings(same.toString()).contains("false");
   }
 
   private void epoch(Source source, Sharing sharing, boolean more) {
