@@ -30,6 +30,14 @@ public interface Work {
   boolean isDone();
 
   /**
+   * Returns whether the call has ended badly. Unlike {@link #await()}, asking does not keep {@code
+   * close} from throwing the failure.
+   */
+  default boolean hasFailed() {
+    return isDone() && toFuture().isCompletedExceptionally();
+  }
+
+  /**
    * Returns a future that ends as the call does. What is chained to it may run on one of the
    * library's threads, and must not wait there for another call. Cancelling it has no effect on the
    * call.

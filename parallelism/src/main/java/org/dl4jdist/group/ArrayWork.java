@@ -36,9 +36,15 @@ final class ArrayWork implements Work {
     if (!onBuffers.isDone()) {
       return false;
     }
-    // Not await(): a failure that it threw would count as heard, and close() would keep silent.
-    finish();
+    if (!hasFailed()) {
+      finish();
+    }
     return true;
+  }
+
+  @Override
+  public boolean hasFailed() {
+    return onBuffers.hasFailed();
   }
 
   @Override

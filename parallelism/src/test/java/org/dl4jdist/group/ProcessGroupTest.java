@@ -17,6 +17,7 @@ import org.dl4jdist.collectives.CallMismatchException;
 import org.dl4jdist.collectives.RankFailedException;
 import org.dl4jdist.collectives.Work;
 import org.junit.jupiter.api.Test;
+import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 class ProcessGroupTest {
@@ -39,7 +40,7 @@ class ProcessGroupTest {
   }
 
   @Test
-  void closeThrowsForAFailedCallThatWasOnlyAskedWhetherItIsDone() {
+  void askingAFailedCallWhetherItIsDoneNeitherFillsItsArrayNorSilencesClose() {
     var submitted = new CountDownLatch(1);
     ranks(2)
         .run(
@@ -49,12 +50,15 @@ class ProcessGroupTest {
                 world.abort(new IllegalStateException("out of data"));
                 return;
               }
-              Work work = world.allReduceAsync(Nd4j.ones(4));
+              INDArray staged = Nd4j.ones(2, 3).muli(7).transpose();
+              Work work = world.allGatherAsync(staged, Nd4j.ones(3));
               submitted.countDown();
               // The job's limit interrupts this loop.
               while (!work.isDone()) {
                 Thread.sleep(1);
               }
+              assertThat(work.hasFailed()).isTrue();
+              assertThat(staged.dup('c').data().asFloat()).containsOnly(7);
               assertThatThrownBy(world::close)
                   .isInstanceOf(RankFailedException.class)
                   .hasMessageContaining("out of data");

@@ -89,8 +89,9 @@ final class Job implements Work {
     throwIfFailed();
   }
 
-  boolean hasFailed() {
-    return failure != null;
+  @Override
+  public boolean hasFailed() {
+    return done && failure != null;
   }
 
   private void throwIfFailed() {

@@ -22,6 +22,11 @@ record Works(List<Job> jobs) implements Work {
   }
 
   @Override
+  public boolean hasFailed() {
+    return isDone() && jobs.stream().anyMatch(Job::hasFailed);
+  }
+
+  @Override
   public CompletableFuture<Void> toFuture() {
     return CompletableFuture.allOf(
         jobs.stream().map(Job::toFuture).toArray(CompletableFuture<?>[]::new));
