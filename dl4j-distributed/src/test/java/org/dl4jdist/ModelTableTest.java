@@ -21,11 +21,7 @@ class ModelTableTest {
 
   @TestFactory
   Stream<DynamicTest> floatIsAsCloseToDoubleAsPlainDl4jIs() {
-    return TestModels.all().stream()
-        .map(
-            model ->
-                DynamicTest.dynamicTest(
-                    model.name(), () -> SameResult.on(2, "").requireInFloat(model)));
+    return SameResult.on(2, "").testsInFloat(TestModels.all());
   }
 
   @TestFactory

@@ -55,6 +55,12 @@ public record SameResult(int ranks, String strategy, boolean initialized) {
         .map(model -> DynamicTest.dynamicTest(model + " on " + this, () -> require(model)));
   }
 
+  /** Returns a test of {@link #requireInFloat} for each model. */
+  public Stream<DynamicTest> testsInFloat(List<TestModel> models) {
+    return models.stream()
+        .map(model -> DynamicTest.dynamicTest(model + " on " + this, () -> requireInFloat(model)));
+  }
+
   /** Asserts that, in DOUBLE, all ranks end with the same bits, and within 1e-9 of plain DL4J. */
   public void require(TestModel model) {
     Matcher clip = CLIP.matcher(strategy);

@@ -39,6 +39,9 @@ public record BatchRules(UnitGraph graph, boolean divided, boolean truncated) {
       checkLabels(batch);
     }
     for (INDArray array : batch.arrays()) {
+      if (array.wasClosed()) {
+        throw new IllegalArgumentException("The batch has an array that has been closed");
+      }
       if (array.isEmpty()
           || (divided && (array.rank() == 0 || array.size(0) != batch.examples()))) {
         throw new IllegalArgumentException(
