@@ -9,6 +9,7 @@ import org.dl4jdist.parallel.network.Slot;
 import org.dl4jdist.parallel.network.Unit;
 import org.dl4jdist.parallel.shard.Vectors;
 import org.dl4jdist.parallel.step.Spans;
+import org.dl4jdist.parallel.step.Transfer;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
@@ -21,7 +22,7 @@ public final class Buckets {
 
   private final List<Range> ranges = new ArrayList<>();
   private final Set<Writer> finished = new HashSet<>();
-  private final List<Started> started = new ArrayList<>();
+  private final List<Transfer> started = new ArrayList<>();
   private final @Nullable ProcessGroup group;
   private final Options options;
   private final Spans spans;
@@ -46,8 +47,6 @@ public final class Buckets {
 
   /** A unit's slot. Tied units have slots of one name. */
   record Writer(String unit, String parameter) {}
-
-  private record Started(GradientHook.Reduction reduction, long time) {}
 
   /**
    * Divides the gradients, from the last unit's to the first's. A bucket ends with a unit, or in a
@@ -111,35 +110,32 @@ public final class Buckets {
 
   /** Sends the buckets that a slot has completed. They leave in order, so all ranks agree on it. */
   void finish(Unit unit, Slot slot) {
+    if (group == null || !options.overlap) {
+      return;
+    }
     finished.add(new Writer(unit.name(), slot.shard().name()));
-    while (options.overlap
-        && started.size() < ranges.size()
+    while (started.size() < ranges.size()
         && finished.containsAll(ranges.get(started.size()).writers)) {
-      startNext();
+      startNext(group);
     }
   }
 
-  private void startNext() {
+  private void startNext(ProcessGroup ranks) {
     int index = started.size();
-    long time = spans.start();
-    GradientHook.Reduction reduction =
-        group == null
-            ? () -> {}
-            : options.hook.start(
-                new GradientHook.Bucket(index, ranges.get(index).gradients, examples, group));
-    started.add(new Started(reduction, time));
+    var bucket = new GradientHook.Bucket(index, ranges.get(index).gradients, examples, ranks);
+    started.add(new Transfer("gradients", spans, () -> options.hook.start(bucket)::await));
   }
 
   /** Waits until the first {@code count} buckets hold their sums. */
   void await(int count) {
-    while (started.size() < ranges.size()) {
-      startNext();
+    if (group == null) {
+      return;
     }
-    for (; awaited < count && group != null; awaited++) {
-      long start = spans.start();
-      started.get(awaited).reduction.await();
-      spans.end(Spans.Kind.WAIT, "gradients", Spans.WHOLE_STEP, start);
-      spans.end(Spans.Kind.COMMUNICATION, "gradients", Spans.WHOLE_STEP, started.get(awaited).time);
+    while (started.size() < ranges.size()) {
+      startNext(group);
+    }
+    for (; awaited < count; awaited++) {
+      started.get(awaited).await();
     }
   }
 }

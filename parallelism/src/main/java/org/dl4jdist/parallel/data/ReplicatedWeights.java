@@ -48,7 +48,7 @@ public final class ReplicatedWeights implements Weights {
     network = setup.network();
     spans = setup.spans();
     DeviceMesh mesh = setup.mesh();
-    live = mesh.size(Setup.DATA) == setup.world().size();
+    live = setup.isDataParallelOnly();
     firstReplica = setup.dataRank() == 0;
     List<Unit> units = setup.layout().heldUnits();
     long length = units.stream().mapToLong(Unit::length).sum();

@@ -44,6 +44,16 @@ public record Setup(
     return mesh.coordinate(DATA);
   }
 
+  /** Returns whether every rank computes with the whole model, and only the examples differ. */
+  public boolean isDataParallelOnly() {
+    return mesh.size(DATA) == world().size();
+  }
+
+  /** Returns whether ranks wait for other stages. */
+  boolean isPipelined() {
+    return mesh.size(PIPELINE) > 1;
+  }
+
   /** Returns whether this rank's copy of a slot counts, among the ranks with its examples. */
   public boolean isPrimary(Slot slot) {
     return slot.isPrimary(mesh.coordinate(TENSOR));

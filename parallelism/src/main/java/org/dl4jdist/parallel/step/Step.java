@@ -48,7 +48,7 @@ final class Step {
     inference = Program.inference(layout);
     units = layout.heldUnits();
     microBatches = layout.microBatches();
-    pipelined = setup.mesh().size(Setup.PIPELINE) > 1;
+    pipelined = setup.isPipelined();
   }
 
   /**
@@ -72,8 +72,7 @@ final class Step {
       bubble("drain", Spans.WHOLE_STEP, start);
       return run.loss;
     } finally {
-      // Shares of different sizes draw different amounts, and the user's generator must not show
-      // it.
+      // Shares of different sizes draw different amounts, which the user's generator must hide.
       random.setStates(rootState, nodeState);
       arenas.forEach(Arena::close);
       unused.clear();

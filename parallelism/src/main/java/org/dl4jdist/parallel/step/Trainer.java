@@ -257,7 +257,7 @@ public final class Trainer {
     long start = setup.spans().start();
     scoring.await();
     // A stage that is done before the others sits out the pipeline's drain here.
-    Spans.Kind kind = setup.mesh().size(Setup.PIPELINE) > 1 ? Spans.Kind.BUBBLE : Spans.Kind.WAIT;
+    Spans.Kind kind = setup.isPipelined() ? Spans.Kind.BUBBLE : Spans.Kind.WAIT;
     setup.spans().end(kind, "score", Spans.WHOLE_STEP, start);
     return network.setScore(scoreParts.getDouble(0), scoreParts.getDouble(1), examples);
   }

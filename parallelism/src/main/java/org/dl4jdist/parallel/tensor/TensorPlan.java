@@ -11,8 +11,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.deeplearning4j.nn.conf.layers.ActivationLayer;
-import org.dl4jdist.collectives.ReduceOp;
-import org.dl4jdist.collectives.Work;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.layers.CausalSelfAttention;
 import org.dl4jdist.layers.ShardableLayer;
@@ -22,7 +20,6 @@ import org.dl4jdist.parallel.network.UnitGraph;
 import org.dl4jdist.parallel.network.UnitGraph.Node;
 import org.dl4jdist.parallel.step.Spans;
 import org.jspecify.annotations.Nullable;
-import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
  * How each layer of a model is split over some ranks. It depends on the model alone, so every rank
@@ -133,7 +130,6 @@ public final class TensorPlan {
    */
   public UnitGraph apply(
       Scoring scoring, Supplier<ProcessGroup> group, boolean copiesTies, Spans spans) {
-
     TensorGroup peers = splitsAnything() ? new TensorRanks(group.get(), spans) : TensorGroup.ALONE;
     Map<String, Tie> ties = Tie.byUnit(graph, copiesTies);
     return graph.replace(
@@ -148,48 +144,5 @@ public final class TensorPlan {
               layer.kernel(split, paired.contains(node.name()), whole ? TensorGroup.ALONE : peers);
           return new KernelUnit(node, kernel, Loss.of(node, graph, scoring), ties.get(node.name()));
         });
-  }
-
-  private record TensorRanks(ProcessGroup group, Spans spans) implements TensorGroup {
-    @Override
-    public int rank() {
-      return group.rank();
-    }
-
-    @Override
-    public int size() {
-      return group.size();
-    }
-
-    @Override
-    public Runnable startAllReduce(INDArray array, ReduceOp op) {
-      long started = spans.start();
-      Work work = group.allReduceAsync(array, op);
-      return () -> {
-        long start = spans.start();
-        work.await();
-        waited(start, started);
-      };
-    }
-
-    @Override
-    public INDArray allReduce(INDArray array, ReduceOp op) {
-      long start = spans.start();
-      group.allReduce(array, op);
-      waited(start, start);
-      return array;
-    }
-
-    @Override
-    public void allGather(INDArray out, INDArray in) {
-      long start = spans.start();
-      group.allGather(out, in);
-      waited(start, start);
-    }
-
-    private void waited(long start, long started) {
-      spans.end(Spans.Kind.WAIT, "tensor", Spans.WHOLE_STEP, start);
-      spans.end(Spans.Kind.COMMUNICATION, "tensor", Spans.WHOLE_STEP, started);
-    }
   }
 }

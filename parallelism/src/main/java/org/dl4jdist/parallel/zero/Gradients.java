@@ -14,6 +14,7 @@ import org.dl4jdist.parallel.data.Buckets;
 import org.dl4jdist.parallel.data.GradientHook;
 import org.dl4jdist.parallel.shard.Vectors;
 import org.dl4jdist.parallel.step.Spans;
+import org.dl4jdist.parallel.step.Transfer;
 import org.dl4jdist.parallel.step.Visit;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -182,7 +183,7 @@ final class Gradients {
         });
     sum.written.clear();
     sum.arrivesInShard = !takeTurns || (!sum.shardHasPart && !isHooked());
-    sum.scatter = Transfer.start("gradients", spans, () -> reduce(sum));
+    sum.scatter = new Transfer("gradients", spans, () -> reduce(sum)::await);
     travelling.add(sum);
     if (!options.overlap() && takeTurns) {
       receive(travelling.remove());
@@ -217,7 +218,7 @@ final class Gradients {
     // A bucket is received before it is opened again, so if it is finished this was its last part.
     if (groups.isHybrid() && !isHooked() && sum.unfinishedUnits == 0) {
       sum.acrossReplicas =
-          Transfer.start(
+          new Transfer(
               "replicas", spans, () -> groups.replicas().allReduceAsync(sum.shard)::await);
     }
   }

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.step.Spans;
+import org.dl4jdist.parallel.step.Transfer;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**

@@ -3,6 +3,7 @@ package org.dl4jdist.parallel.zero;
 import java.util.List;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.step.Spans;
+import org.dl4jdist.parallel.step.Transfer;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** Where parameters live, and when the shards that other ranks have updated are gathered. */
@@ -32,7 +33,7 @@ abstract class Values {
 
   /** Starts to gather a bucket's values from the ranks' shards. */
   final Transfer gather(Bucket bucket) {
-    return Transfer.start(
+    return new Transfer(
         "parameters",
         spans,
         () -> group.allGatherAsync(whole(bucket), shard(bucket), bucket.counts())::await);

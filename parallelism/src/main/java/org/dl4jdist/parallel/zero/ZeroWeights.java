@@ -50,7 +50,7 @@ public final class ZeroWeights implements Weights {
   public ZeroWeights(Setup setup, ZeroOptions options) {
     this.setup = setup;
     stage = options.stage();
-    live = stage < 3 && setup.mesh().size(Setup.DATA) == setup.world().size();
+    live = stage < 3 && setup.isDataParallelOnly();
     optimizer = setup.optimizer(setup.options());
     groups = ShardGroups.of(setup, options.shards());
     var type = setup.network().rules().type();
