@@ -83,6 +83,10 @@ final class RankCommand {
     ProcessBuilder builder = new ProcessBuilder();
     builder.environment().putAll(job.environment());
     builder.environment().putIfAbsent("OMP_NUM_THREADS", Integer.toString(share.threads()));
+    if (linux) {
+      BlasKernels.forProcessor(Path.of("/proc/cpuinfo"))
+          .ifPresent(kernels -> builder.environment().putIfAbsent(BlasKernels.VARIABLE, kernels));
+    }
     return builder;
   }
 

@@ -42,16 +42,30 @@ class MachineTest {
   void theUsersClassPathAndFlagsWinAndOneRankWaitsForADebugger() throws Exception {
     var program = new Program("Main", List.of(), List.of("mine.jar"), List.of("-Dlast=1"));
     var options = new Job.Options(false, null, false, 1, 5005);
-    var job = new Job(program, Node.alone(2), Map.of("OMP_NUM_THREADS", "5"), options);
+    var chosen = Map.of("OMP_NUM_THREADS", "5", "OPENBLAS_CORETYPE", "Haswell");
+    var job = new Job(program, Node.alone(2), chosen, options);
     var command = new RankCommand(job, Settings.defaults(), root);
 
     ProcessBuilder first = command.of(job, 0, root);
     assertThat(String.join(" ", first.command()))
         .contains("-Dlast=1 -cp mine.jar")
         .doesNotContain("-agentlib");
-    assertThat(first.environment()).containsEntry("OMP_NUM_THREADS", "5");
+    assertThat(first.environment()).containsAllEntriesOf(chosen);
     assertThat(command.of(job, 1, root).command())
         .anyMatch(flag -> flag.endsWith("suspend=y,address=127.0.0.1:5005"));
+  }
+
+  @Test
+  void onlyAProcessorWithAllOfAvx512GetsItsKernels() throws IOException {
+    String some = "model\t: 17\nflags\t\t: fpu avx2 avx512f avx512cd";
+    write("some", some + "\n");
+    write("all", some + " avx512dq avx512bw avx512vl\n");
+    write("arm", "Features\t: fp asimd\n");
+
+    assertThat(BlasKernels.forProcessor(root.resolve("all"))).contains("SkylakeX");
+    for (String other : List.of("some", "arm", "missing")) {
+      assertThat(BlasKernels.forProcessor(root.resolve(other))).as(other).isEmpty();
+    }
   }
 
   @Test

@@ -1,0 +1,36 @@
+package org.dl4jdist.launch;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * Picks OpenBLAS's kernels by what the processor can do. The OpenBLAS in ND4J goes by a table of
+ * models from 2021, and so leaves AVX-512 unused on later ones, such as AMD's from Zen 4 on.
+ */
+final class BlasKernels {
+  static final String VARIABLE = "OPENBLAS_CORETYPE";
+
+  private static final List<String> AVX_512 =
+      List.of("avx512f", "avx512cd", "avx512dq", "avx512bw", "avx512vl");
+
+  private BlasKernels() {}
+
+  /** Returns a value for {@link #VARIABLE}, or nothing where OpenBLAS is left to choose. */
+  static Optional<String> forProcessor(Path cpuinfo) {
+    try (Stream<String> lines = Files.lines(cpuinfo, StandardCharsets.ISO_8859_1)) {
+      return lines
+          .filter(line -> line.startsWith("flags"))
+          .findFirst()
+          .filter(flags -> List.of(flags.split("\\s+")).containsAll(AVX_512))
+          .map(flags -> "SkylakeX");
+    } catch (IOException | UncheckedIOException unknown) {
+      return Optional.empty();
+    }
+  }
+}
