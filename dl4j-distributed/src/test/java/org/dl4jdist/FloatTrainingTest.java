@@ -2,6 +2,7 @@ package org.dl4jdist;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.dl4jdist.testing.SameResult.ranks;
 import static org.dl4jdist.testing.TestData.set;
 import static org.dl4jdist.testing.TestModels.base;
@@ -30,6 +31,7 @@ import org.dl4jdist.testing.Outcome;
 import org.dl4jdist.testing.SameResult;
 import org.dl4jdist.testing.TestModel;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -194,6 +196,22 @@ class FloatTrainingTest {
                     .withMessageContaining("closed");
                 model.fit(MLP.batch(0, FLOAT));
                 assertThat(model.iteration()).isOne();
+              }
+            });
+  }
+
+  @Test
+  void aNetworkThatWasClosedIsRefusedBeforeItsMemoryIsRead() {
+    ranks(2)
+        .run(
+            world -> {
+              var network = MLP.build(FLOAT);
+              try (var model = DistributedModel.wrap(network, world)) {
+                model.fit(MLP.batch(0, FLOAT));
+                network.close();
+                assertThatIllegalStateException()
+                    .isThrownBy(() -> model.fit(MLP.batch(0, FLOAT)))
+                    .withMessageContaining("network was closed");
               }
             });
   }

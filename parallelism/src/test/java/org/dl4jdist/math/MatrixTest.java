@@ -3,13 +3,16 @@ package org.dl4jdist.math;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
@@ -24,15 +27,38 @@ class MatrixTest {
     assertThat(Blas.isLoaded()).isTrue();
   }
 
+  /** DOUBLE takes ND4J's product, as arrays on a GPU do. */
+  static Stream<Arguments> sizes() {
+    return Stream.of(DataType.FLOAT, DataType.DOUBLE)
+        .flatMap(
+            type ->
+                Stream.of(
+                    arguments(type, 3, 4, 5),
+                    arguments(type, 1, 4, 5),
+                    arguments(type, 3, 1, 5),
+                    arguments(type, 3, 4, 1),
+                    arguments(type, 1, 4, 1),
+                    arguments(type, 1, 1, 5),
+                    arguments(type, 3, 1, 1),
+                    arguments(type, 1, 1, 1)));
+  }
+
   @ParameterizedTest
-  @CsvSource({
-    "FLOAT,3,4,5",
-    "FLOAT,1,4,5",
-    "FLOAT,3,1,5",
-    "FLOAT,3,4,1",
-    "FLOAT,1,1,1",
-    "DOUBLE,3,4,5"
-  })
+  @MethodSource("sizes")
+  void aProductDoesNotReadWhatItReplaces(DataType type, int rows, int inner, int columns) {
+    Matrix left = Matrix.of(Nd4j.ones(type, rows, inner));
+    Matrix right = Matrix.of(Nd4j.ones(type, inner, columns));
+    for (Matrix result : layouts(type, rows, columns)) {
+      result.view().assign(Double.NaN);
+      result.setProduct(1, left, right, 0);
+      for (double[] row : values(result)) {
+        assertThat(row).containsOnly(inner);
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource("sizes")
   void aProductIsTheSameInEveryLayout(DataType type, int rows, int inner, int columns) {
     for (Matrix left : layouts(type, rows, inner)) {
       for (Matrix right : layouts(type, inner, columns)) {

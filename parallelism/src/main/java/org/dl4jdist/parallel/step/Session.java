@@ -10,6 +10,7 @@ import org.dl4jdist.parallel.network.Batch;
 import org.dl4jdist.parallel.network.Network;
 import org.dl4jdist.parallel.network.Pass;
 import org.jspecify.annotations.Nullable;
+import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
  * One rank's hold on a wrapped model, from {@code wrap} to {@code close}: the parts that training
@@ -66,12 +67,18 @@ public final class Session implements AutoCloseable {
    * Runs one of the model's collective methods, outside any workspace. If it throws, a replicated
    * network is the user's again until the next call.
    *
-   * @throws IllegalStateException at once, if the model is closed or this is a rank-0 listener
+   * @throws IllegalStateException at once, if the model or its network is closed, or this is a
+   *     rank-0 listener
    */
   public <T> T call(Supplier<T> method) {
     if (closed || failure != null) {
       throw new IllegalStateException(
           closed ? "This model is closed" : "This model failed in the middle of a step", failure);
+    }
+    // The units hold addresses, so ND4J would not notice.
+    if (weights.replicated().stream().anyMatch(INDArray::wasClosed)) {
+      throw new IllegalStateException(
+          "The network was closed while it was wrapped. Close the model first.");
     }
     setup.world().communicator();
     claim();
