@@ -25,11 +25,12 @@ final class Assembly {
    * and before the network is changed.
    */
   static Session open(Network<?> network, ProcessGroup world, Strategy strategy, Spans spans) {
-    int dataRanks = strategy.dataParallel(world.size());
+    Choices choices = strategy.choices();
+    int dataRanks = choices.dataParallel(world.size());
     DeviceMesh mesh =
-        Setup.mesh(world, dataRanks, strategy.tensorParallel(), strategy.pipelineParallel());
+        Setup.mesh(world, dataRanks, choices.tensorParallel(), choices.pipelineParallel());
     try {
-      if (strategy.zero() > 0 || dataRanks < world.size()) {
+      if (choices.zero() > 0 || dataRanks < world.size()) {
         Exactness.requireShardable(network.graph());
       }
       UnitGraph graph =
@@ -37,16 +38,14 @@ final class Assembly {
               network.graph(),
               new Exactness.Division(
                   dataRanks,
-                  strategy.microBatches(),
-                  strategy.choices().localBatchNorm(),
-                  strategy.choices().perExample(),
+                  choices.microBatches(),
+                  choices.localBatchNorm(),
+                  choices.perExample(),
                   () -> mesh.newGroup(Setup.DATA)));
       Layout layout = ModelSplit.layout(network, graph, mesh, strategy, spans);
       long seed = Startup.adoptCounters(network, world);
-      Setup setup =
-          new Setup(network, layout, mesh, seed, strategy.choices().optimizerOptions(), spans);
-
-      return new Session(setup, weights(setup, strategy), strategy.choices().recompute());
+      Setup setup = new Setup(network, layout, mesh, seed, choices.optimizerOptions(), spans);
+      return new Session(setup, weights(setup, choices), choices.recompute());
     } catch (RuntimeException failure) {
       try (mesh) {
         throw failure;
@@ -81,10 +80,10 @@ final class Assembly {
   }
 
   /** Decides where parameters, gradients and updater state live. */
-  private static Weights weights(Setup setup, Strategy strategy) {
-    if (strategy.zero() > 0) {
-      return new ZeroWeights(setup, strategy.choices().zeroOptions());
+  private static Weights weights(Setup setup, Choices choices) {
+    if (choices.zero() > 0) {
+      return new ZeroWeights(setup, choices.zeroOptions());
     }
-    return new ReplicatedWeights(setup, strategy.choices().bucketOptions());
+    return new ReplicatedWeights(setup, choices.bucketOptions());
   }
 }

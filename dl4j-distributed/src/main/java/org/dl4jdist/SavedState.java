@@ -5,7 +5,6 @@ import java.util.Optional;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.dl4jdist.checkpoint.TrainingState;
-import org.dl4jdist.collectives.settings.Log;
 import org.dl4jdist.parallel.shard.Holding;
 import org.dl4jdist.parallel.shard.Parameter;
 import org.dl4jdist.parallel.step.Progress;
@@ -68,9 +67,7 @@ final class SavedState implements TrainingState {
     } catch (RuntimeException e) {
       session
           .setup()
-          .world()
-          .settings()
-          .log(Log.Subsystem.TRAIN)
+          .log()
           .warn(
               "The checkpoint will have no configuration, which cannot be written as JSON: {}",
               e.getMessage());

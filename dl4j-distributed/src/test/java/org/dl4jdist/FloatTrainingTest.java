@@ -109,7 +109,9 @@ class FloatTrainingTest {
   private static INDArray within(INDArray array, int stride) {
     long[] shape = Arrays.stream(array.shape()).map(size -> stride * size + 2).toArray();
     INDArrayIndex[] indices =
-        Arrays.stream(shape).mapToObj(n -> interval(1, stride, n - 1)).toArray(INDArrayIndex[]::new);
+        Arrays.stream(shape)
+            .mapToObj(n -> interval(1, stride, n - 1))
+            .toArray(INDArrayIndex[]::new);
     return Nd4j.valueArrayOf(shape, Double.NaN, array.dataType()).get(indices).assign(array);
   }
 

@@ -16,12 +16,6 @@ import org.dl4jdist.parallel.network.UnitGraph.Node;
 public record Layout(
     UnitGraph graph, List<List<Node>> stages, List<Action> actions, Boundary boundary) {
 
-  /** Returns the layout in which this rank runs the whole graph. */
-  public static Layout whole(UnitGraph graph, int microBatches) {
-    return new Layout(
-        graph, List.of(graph.nodes()), Action.oneAtATime(microBatches), Boundary.NONE);
-  }
-
   /** Returns the number of micro-batches in a step. */
   public int microBatches() {
     return actions.stream().mapToInt(Action::micro).max().orElse(0) + 1;

@@ -1,6 +1,7 @@
 package org.dl4jdist.parallel.step;
 
 import java.util.List;
+import org.dl4jdist.collectives.settings.Log;
 import org.dl4jdist.group.DeviceMesh;
 import org.dl4jdist.group.ProcessGroup;
 import org.dl4jdist.parallel.network.Network;
@@ -37,6 +38,11 @@ public record Setup(
   /** Returns all ranks that train the model. */
   public ProcessGroup world() {
     return mesh.parent();
+  }
+
+  /** Returns the log of training. */
+  public Log log() {
+    return world().settings().log(Log.Subsystem.TRAIN);
   }
 
   /** Returns which share of a batch this rank has. */

@@ -1,12 +1,10 @@
 package org.dl4jdist.parallel.step;
 
 import java.util.Collection;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.deeplearning4j.optimize.api.TrainingListener;
-import org.dl4jdist.collectives.Work;
 import org.dl4jdist.collectives.control.Survey;
 import org.dl4jdist.collectives.settings.Log;
 import org.dl4jdist.parallel.input.BatchRules.Purpose;
@@ -16,30 +14,22 @@ import org.dl4jdist.parallel.input.Sharing;
 import org.dl4jdist.parallel.input.Source;
 import org.dl4jdist.parallel.network.Batch;
 import org.dl4jdist.parallel.network.Listeners;
-import org.dl4jdist.parallel.network.Network;
-import org.dl4jdist.parallel.network.Pass;
-import org.dl4jdist.parallel.optimizer.Optimizer;
-import org.dl4jdist.parallel.optimizer.Update;
-import org.dl4jdist.parallel.shard.Holding;
-import org.dl4jdist.parallel.shard.Vectors;
 import org.jspecify.annotations.Nullable;
-import org.nd4j.linalg.api.buffer.DataType;
-import org.nd4j.linalg.api.ndarray.INDArray;
 
-/** Epochs, batches and updates, in DL4J's order. Call its methods within {@link Session#call}. */
+/**
+ * Epochs and batches, and stopping and going on in them. Call its methods within {@link
+ * Session#call}.
+ */
 public final class Trainer {
   private final Session session;
   private final Setup setup;
-  private final Network<?> network;
-  private final Weights weights;
   private final Progress progress;
   private final Audience audience;
+  private final Descent descent;
   private final int checkInterval;
   private final Log log;
-  private final INDArray scoreParts = Vectors.zeros(DataType.DOUBLE, 2);
   private Saves saves = Saves.NONE;
   private long sinceCheck;
-  private boolean unconstrained;
   private @Nullable Source stoppedIn;
 
   /**
@@ -51,11 +41,10 @@ public final class Trainer {
     this.session = session;
     this.checkInterval = checkInterval;
     setup = session.setup();
-    network = setup.network();
-    weights = session.weights();
     progress = session.progress();
-    audience = new Audience(setup, weights);
-    log = setup.world().settings().log(Log.Subsystem.TRAIN);
+    audience = new Audience(setup, session.weights());
+    descent = new Descent(session, audience);
+    log = setup.log();
     setup.world().communicator().publish(Survey.STEP, progress::iteration);
     setup.world().communicator().publish(Survey.SAMPLES, progress::examples);
   }
@@ -67,10 +56,7 @@ public final class Trainer {
 
   /** Applies the last update's constraints, which follow its listeners unless one of them saves. */
   public void constrain() {
-    if (unconstrained) {
-      unconstrained = false;
-      session.together(weights::constrain);
-    }
+    descent.constrain();
   }
 
   /** Sets who saves checkpoints during training. */
@@ -187,7 +173,7 @@ public final class Trainer {
     }
     progress.batchStarted(inEpoch);
     long loads = progress.loads();
-    session.together(() -> train(deal, inputMillis));
+    session.together(() -> descent.train(deal, inputMillis));
     boolean stands = progress.loads() == loads;
     progress.batchDone(deal.examples(), stands);
     setup.spans().batchDone(deal.examples(), progress.score());
@@ -203,68 +189,6 @@ public final class Trainer {
       return 0;
     }
     sinceCheck = 0;
-    return Fingerprint.ofAll(weights.replicated());
-  }
-
-  private void train(Deal deal, long inputMillis) {
-    audience.tell(listeners -> listeners.stepStarted(deal.examples(), deal.known(), inputMillis));
-    int length = network.rules().segmentLength();
-    if (length == 0) {
-      update(deal.share(), deal.examples(), Pass.WHOLE_SERIES);
-      return;
-    }
-    long ownSteps = deal.share().timeSteps();
-    long loads = progress.loads();
-    long segments = (deal.timeSteps() + length - 1) / length;
-    for (int segment = 0; segment < segments && progress.loads() == loads; segment++) {
-      long from = (long) segment * length;
-      Batch part =
-          from < ownSteps
-              ? deal.share().timeSteps(from, Math.min(ownSteps, from + length))
-              : Batch.EMPTY;
-      update(part, deal.examples(), segment);
-    }
-  }
-
-  /** One step: passes, score, update, listeners, constraints. */
-  private void update(Batch share, long examples, int segment) {
-    int iteration = progress.iteration();
-    int epoch = progress.epoch();
-    double loss = session.pass(share, true, examples, segment, audience::forwardDone);
-    scoreParts.putScalar(0, setup.mesh().coordinate(Setup.TENSOR) == 0 ? loss : 0);
-    scoreParts.putScalar(1, Optimizer.regularizationScore(scoredHoldings(), iteration, epoch));
-    Work scoring = setup.world().allReduceAsync(scoreParts);
-    if (audience.readsGradients()) {
-      weights.exposeGradients();
-      awaitScore(scoring, examples);
-      audience.tell(Listeners::backwardDone);
-    }
-    double divisor = network.rules().averagesGradient() ? examples : 1;
-    boolean updated = weights.update(new Update(iteration, epoch, divisor, 1));
-    progress.stepDone(awaitScore(scoring, examples), updated);
-    if (!updated) {
-      if (setup.world().rank() == 0) {
-        log.warn("Skipped a step at iteration {}: its gradient is not finite", iteration);
-      }
-      return;
-    }
-    unconstrained = true;
-    progress.announceStep(() -> audience.tell(Listeners::iterationDone));
-    constrain();
-  }
-
-  private double awaitScore(Work scoring, long examples) {
-    long start = setup.spans().start();
-    scoring.await();
-    // A stage that is done before the others sits out the pipeline's drain here.
-    Spans.Kind kind = setup.isPipelined() ? Spans.Kind.BUBBLE : Spans.Kind.WAIT;
-    setup.spans().end(kind, "score", Spans.WHOLE_STEP, start);
-    return network.setScore(scoreParts.getDouble(0), scoreParts.getDouble(1), examples);
-  }
-
-  private List<Holding> scoredHoldings() {
-    return weights.holdings().stream()
-        .filter(holding -> network.scoresRegularizationOf(holding.parameter()))
-        .toList();
+    return Fingerprint.ofAll(session.weights().replicated());
   }
 }

@@ -7,7 +7,7 @@ public final class Transfer {
   private final String name;
   private final Spans spans;
   private final long started;
-  private final Runnable wait;
+  private final Runnable waiting;
 
   /**
    * Starts a collective.
@@ -18,13 +18,13 @@ public final class Transfer {
     this.name = name;
     this.spans = spans;
     started = spans.start();
-    wait = collective.get();
+    waiting = collective.get();
   }
 
   /** Waits for its end. Call this once. */
   public void await() {
     long now = spans.start();
-    wait.run();
+    waiting.run();
     spans.end(Spans.Kind.WAIT, name, Spans.WHOLE_STEP, now);
     spans.end(Spans.Kind.COMMUNICATION, name, Spans.WHOLE_STEP, started);
   }

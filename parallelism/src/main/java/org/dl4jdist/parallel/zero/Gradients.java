@@ -218,8 +218,7 @@ final class Gradients {
     // A bucket is received before it is opened again, so if it is finished this was its last part.
     if (groups.isHybrid() && !isHooked() && sum.unfinishedUnits == 0) {
       sum.acrossReplicas =
-          new Transfer(
-              "replicas", spans, () -> groups.replicas().allReduceAsync(sum.shard)::await);
+          new Transfer("replicas", spans, () -> groups.replicas().allReduceAsync(sum.shard)::await);
     }
   }
 
