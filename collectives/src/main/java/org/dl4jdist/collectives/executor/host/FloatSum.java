@@ -7,75 +7,78 @@ import org.dl4jdist.collectives.memory.FloatViews;
 import org.dl4jdist.collectives.memory.Memory;
 
 /**
- * Sums floats where they lie. A core stores one vector a cycle, so the time goes by the number of
- * stores: adding one array to another makes one here, and four through a {@link Tile}.
+ * Sums floats where they lie, in one pass where a {@link Tile} takes four or five.
+ *
+ * <p>JDK 17 cannot tell whether buffers overlap, so it keeps their loads and stores in order. It
+ * makes vector instructions of the loops here only because four loads from each come before four
+ * stores, the buffers share one index that it knows to be small, and the sum has a parameter of its
+ * own even where it is a source. A longer body or an offset makes them four times slower. Time any
+ * change with and without {@code -XX:UseAVX=2}: some shapes work for only one width of vector.
  */
 final class FloatSum {
   private static final int BLOCK_BYTES = 64 << 10;
 
+  /** Rounds a block's count down to a multiple of four, and shows the JIT that it is small. */
+  private static final int FOURS = BLOCK_BYTES - 4;
+
   private final FloatViews views = new FloatViews();
 
-  /** Holds the sum if the destination is a source that has yet to be added. */
-  private final Buffer spare = Buffer.allocate(BLOCK_BYTES, ElementType.UINT8);
+  /** Holds the sum until the last source, because any destination may be a source too. */
+  private final Buffer partial = Buffer.allocate(BLOCK_BYTES, ElementType.UINT8);
 
   /** Adds two or more sources, from first to last, into every destination. */
   void add(long[] from, long[] to, long bytes) {
-    // The first two sources commute. One that is a destination too starts the sum with no copy.
-    int first = !contains(to, from[0]) && contains(to, from[1]) ? 1 : 0;
-    long home = contains(to, from[first]) ? from[first] : to[0];
-    boolean free = home == from[first] || !contains(from, home);
+    int last = from.length - 1;
     for (long done = 0; done < bytes; done += BLOCK_BYTES) {
       int length = (int) Math.min(BLOCK_BYTES, bytes - done);
-      long sum = free ? home + done : spare.address();
-      Memory.copy(from[first] + done, sum, length);
-      for (int i = 0; i < from.length; i++) {
-        if (i != first) {
-          add(views.at(sum), views.at(from[i] + done), length / Float.BYTES);
-        }
+      int count = length / Float.BYTES;
+      FloatBuffer sum = views.at(from[0] + done);
+      for (int i = 1; i < last; i++) {
+        FloatBuffer next = views.at(partial.address());
+        add(sum, views.at(from[i] + done), next, count);
+        sum = next;
       }
-      for (long destination : to) {
-        Memory.copy(sum, destination + done, length);
+      FloatBuffer term = views.at(from[last] + done);
+      if (to.length == 1) {
+        add(sum, term, views.at(to[0] + done), count);
+      } else {
+        addToBoth(sum, term, views.at(to[0] + done), views.at(to[1] + done), count);
+      }
+      for (int i = 2; i < to.length; i++) {
+        Memory.copy(to[0] + done, to[i] + done, length);
       }
     }
   }
 
-  /**
-   * The JIT cannot tell whether buffers overlap, so it keeps their loads and stores in order. It
-   * makes vector instructions of this loop only because a vector's worth of loads comes before the
-   * stores, and the buffers share one index that it knows to be small. A longer body, a third
-   * buffer or an offset makes the loop six times slower on JDK 17.
-   */
-  private static void add(FloatBuffer sum, FloatBuffer term, int count) {
-    int whole = count & (BLOCK_BYTES - 8);
-    for (int i = 0; i < whole; i += 8) {
-      float s0 = sum.get(i) + term.get(i);
-      float s1 = sum.get(i + 1) + term.get(i + 1);
-      float s2 = sum.get(i + 2) + term.get(i + 2);
-      float s3 = sum.get(i + 3) + term.get(i + 3);
-      float s4 = sum.get(i + 4) + term.get(i + 4);
-      float s5 = sum.get(i + 5) + term.get(i + 5);
-      float s6 = sum.get(i + 6) + term.get(i + 6);
-      float s7 = sum.get(i + 7) + term.get(i + 7);
-      sum.put(i, s0);
-      sum.put(i + 1, s1);
-      sum.put(i + 2, s2);
-      sum.put(i + 3, s3);
-      sum.put(i + 4, s4);
-      sum.put(i + 5, s5);
-      sum.put(i + 6, s6);
-      sum.put(i + 7, s7);
+  private static void add(FloatBuffer a, FloatBuffer b, FloatBuffer sum, int count) {
+    int whole = count & FOURS;
+    for (int i = 0; i < whole; i += 4) {
+      float s0 = a.get(i) + b.get(i);
+      float s1 = a.get(i + 1) + b.get(i + 1);
+      float s2 = a.get(i + 2) + b.get(i + 2);
+      float s3 = a.get(i + 3) + b.get(i + 3);
+      sum.put(i, s0).put(i + 1, s1).put(i + 2, s2).put(i + 3, s3);
     }
     for (int i = whole; i < count; i++) {
-      sum.put(i, sum.get(i) + term.get(i));
+      sum.put(i, a.get(i) + b.get(i));
     }
   }
 
-  private static boolean contains(long[] addresses, long address) {
-    for (long each : addresses) {
-      if (each == address) {
-        return true;
-      }
+  private static void addToBoth(
+      FloatBuffer a, FloatBuffer b, FloatBuffer sum, FloatBuffer copy, int count) {
+    int whole = count & FOURS;
+    for (int i = 0; i < whole; i += 4) {
+      float s0 = a.get(i) + b.get(i);
+      float s1 = a.get(i + 1) + b.get(i + 1);
+      float s2 = a.get(i + 2) + b.get(i + 2);
+      float s3 = a.get(i + 3) + b.get(i + 3);
+      sum.put(i, s0).put(i + 1, s1).put(i + 2, s2).put(i + 3, s3);
+      copy.put(i, s0).put(i + 1, s1).put(i + 2, s2).put(i + 3, s3);
     }
-    return false;
+    for (int i = whole; i < count; i++) {
+      float s = a.get(i) + b.get(i);
+      sum.put(i, s);
+      copy.put(i, s);
+    }
   }
 }
