@@ -9,18 +9,21 @@ public final class HostSlots {
   /** How many slots a connection has. */
   public static final int COUNT = 8;
 
-  /** Small enough that a slice and its slots stay in the second-level cache. */
-  private static final int SHARED_MEMORY_BYTES = 64 << 10;
+  /**
+   * A slice stays in the second-level cache, but all the slots together do not. A sender that gets
+   * no reply, as in a broadcast, is half as fast if it must take its slots back from that cache.
+   */
+  private static final int SHARED_MEMORY_BYTES = 128 << 10;
+
+  /** More ranks get half of that, or connections between all pairs would fill a small /dev/shm. */
+  private static final int FEW_RANKS = 4;
 
   /**
    * Larger, because every slot costs system calls. TCP hands data on in packets of a little under
-   * 64 KiB, and a slot with its header fills two. A power of two would spill a few bytes into one
-   * more, which makes the whole call a third slower.
+   * 64 KiB, and a slot with its header fills four. A power of two would spill a few bytes into one
+   * more.
    */
-  private static final int LOOPBACK_BYTES = 127 << 10;
-
-  /** Four packets, to keep more on the wire. */
-  private static final int NETWORK_BYTES = 2 * LOOPBACK_BYTES;
+  private static final int NETWORK_BYTES = 254 << 10;
 
   private HostSlots() {}
 
@@ -30,9 +33,10 @@ public final class HostSlots {
   }
 
   private static int usualBytes(List<Place> places) {
-    if (!places.stream().allMatch(place -> place.node().equals(places.get(0).node()))) {
+    String node = places.get(0).node();
+    if (!places.stream().allMatch(place -> place.sharesMemory() && place.node().equals(node))) {
       return NETWORK_BYTES;
     }
-    return places.stream().allMatch(Place::sharesMemory) ? SHARED_MEMORY_BYTES : LOOPBACK_BYTES;
+    return places.size() <= FEW_RANKS ? SHARED_MEMORY_BYTES : SHARED_MEMORY_BYTES / 2;
   }
 }
