@@ -16,7 +16,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.deeplearning4j.datasets.iterator.EarlyTerminationDataSetIterator;
+import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.optimize.api.BaseTrainingListener;
 import org.dl4jdist.DistributedModel;
 import org.dl4jdist.Strategy;
 import org.dl4jdist.checkpoint.CheckpointPolicy;
@@ -93,6 +95,30 @@ class ShardedDataTest {
                 }
               });
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aStoppedRunGoesOnInAShuffledEpochWithANewIterator(boolean wrapped) {
+    MultiLayerNetwork unbroken = train(1, 2, null).get(0).network;
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(mlp(), world)) {
+                model.addListeners(
+                    new BaseTrainingListener() {
+                      @Override
+                      public void iterationDone(Model network, int iteration, int epoch) {
+                        model.stop();
+                      }
+                    });
+                for (int fit = 0; fit < 8; fit++) {
+                  DataSetIterator own = ShardedIterator.of(model, RECORDS, 7, 99, r -> batch(r, 1));
+                  model.fitLocal(wrapped ? new EarlyTerminationDataSetIterator(own, 100) : own);
+                }
+                requireSame(model.network(), unbroken);
+              }
+            });
   }
 
   @Test
