@@ -22,10 +22,6 @@ import org.dl4jdist.collectives.topology.Topology;
  * @param rings for each node, the rings found through its GPUs; none on the host
  */
 record Site(Layout layout, CostModel model, List<List<Rings.Ring>> rings) {
-  // The GPU executor's defaults. They enter only the predictions, never a schedule.
-  private static final int SLOTS = 8;
-  private static final int GPU_BUFFER_BYTES = 4 << 20;
-
   /** In GB/s, for what no topology describes: PCIe 3 x16, or a NIC of 100 Gbit/s. */
   private static final double UNKNOWN_BANDWIDTH = 12;
 
@@ -53,7 +49,7 @@ record Site(Layout layout, CostModel model, List<List<Rings.Ring>> rings) {
       orders.add(List.of(ranks.stream().mapToInt(Integer::intValue).toArray()));
     }
     boolean sharedMemory = places.stream().allMatch(Place::sharesMemory);
-    int slotBytes = HostSlots.bytes(places, settings);
+    int slotBytes = Slots.hostBytes(places, settings);
     CostModel model = new HostCostModel(sharedMemory, nodes.size() > 1, slotBytes);
     return new Site(new Layout(orders), model, List.of());
   }
@@ -74,8 +70,7 @@ record Site(Layout layout, CostModel model, List<List<Rings.Ring>> rings) {
     }
     Layout layout = new Layout(orders);
     Links links = results.stream().map(Found::links).reduce(Links::weaker).orElseThrow();
-    int slotBytes = settings.get(Variable.BUFFSIZE).orElse(GPU_BUFFER_BYTES) / SLOTS;
-    CostModel model = new GpuCostModel(links, layout.mostPerNode(), slotBytes);
+    CostModel model = new GpuCostModel(links, layout.mostPerNode(), Slots.gpuBytes(settings));
     return new Site(layout, model, results.stream().map(Found::rings).toList());
   }
 

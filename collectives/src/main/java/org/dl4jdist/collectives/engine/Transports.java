@@ -5,8 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.dl4jdist.collectives.DistributedException;
-import org.dl4jdist.collectives.algorithm.HostSlots;
 import org.dl4jdist.collectives.algorithm.Place;
+import org.dl4jdist.collectives.algorithm.Slots;
 import org.dl4jdist.collectives.control.Control;
 import org.dl4jdist.collectives.memory.Linux;
 import org.dl4jdist.collectives.settings.Log;
@@ -78,7 +78,7 @@ final class Transports {
   static FifoShape shape(List<Place> places, Settings settings) {
     // A step may put a chunk for every rank into one slot.
     int least = places.size() * Long.BYTES + Fifo.SPACING - 1;
-    int slotBytes = Math.max(HostSlots.bytes(places, settings), least) & -Fifo.SPACING;
-    return new FifoShape(HostSlots.COUNT, slotBytes);
+    int slotBytes = Math.max(Slots.hostBytes(places, settings), least) & -Fifo.SPACING;
+    return new FifoShape(Slots.COUNT, slotBytes);
   }
 }

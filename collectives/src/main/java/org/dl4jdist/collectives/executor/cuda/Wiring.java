@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.function.IntPredicate;
 import java.util.function.Predicate;
 import org.dl4jdist.collectives.algorithm.Protocol;
+import org.dl4jdist.collectives.algorithm.Slots;
 import org.dl4jdist.collectives.cuda.Gpu;
 import org.dl4jdist.collectives.cuda.Kernel;
 import org.dl4jdist.collectives.executor.Group;
@@ -44,8 +45,6 @@ record Wiring(
   /** What a thread loads at once. Slices in a slot are padded to this. */
   static final int PACK_BYTES = 16;
 
-  private static final int SLOTS = 8;
-  private static final int DEFAULT_BUFFER_BYTES = 4 << 20;
   private static final int DEFAULT_THREADS = 512;
   private static final int LL_SLOT_BYTES = 64 << 10;
 
@@ -55,7 +54,7 @@ record Wiring(
         gpu,
         gpu.kernel("runSchedule", Wiring::readPtx),
         settings.get(Variable.NTHREADS).orElse(DEFAULT_THREADS),
-        settings.get(Variable.BUFFSIZE).orElse(DEFAULT_BUFFER_BYTES) / SLOTS,
+        Slots.gpuBytes(settings),
         settings.get(Variable.P2P_DISABLE)
             ? List.of()
             : List.of(new PeerTransport(gpu, isOnThisNode, withinLevel(gpu, settings))),
@@ -91,7 +90,7 @@ record Wiring(
     int bytes = protocol == Protocol.LL ? Math.min(slotBytes, LL_SLOT_BYTES) : slotBytes;
     // Whatever was asked for, a slot has room for one pack of LL from every rank.
     int least = (2 * group.size() + 1) * PACK_BYTES + Fifo.SPACING;
-    return new FifoShape(SLOTS, Math.max(bytes, least) & -Fifo.SPACING);
+    return new FifoShape(Slots.COUNT, Math.max(bytes, least) & -Fifo.SPACING);
   }
 
   private static String readPtx() {

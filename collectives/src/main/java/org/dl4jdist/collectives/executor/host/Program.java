@@ -16,8 +16,7 @@ import org.dl4jdist.collectives.transport.Receiver;
 import org.dl4jdist.collectives.transport.Sender;
 
 /**
- * A schedule bound to its connections. It is built once and runs call after call, one at a time,
- * without allocating.
+ * A schedule bound to its connections. It is built once and runs call after call, one at a time.
  */
 final class Program implements AutoCloseable {
   private final Operation operation;

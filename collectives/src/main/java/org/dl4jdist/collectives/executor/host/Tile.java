@@ -4,9 +4,9 @@ import org.dl4jdist.collectives.ElementType;
 import org.dl4jdist.collectives.ReduceOp;
 
 /**
- * An accumulator for a run of elements that fits the first-level cache. The JIT turns loops over
- * arrays into vector instructions, but not loops over memory outside the heap, so operands are
- * copied into arrays and the result is copied out.
+ * An accumulator for a run of elements that fits the first-level cache. JDK 17 turns loops over
+ * arrays into vector instructions, but hardly any over memory outside the heap, so operands are
+ * copied into arrays and the result is copied out. {@link FloatSum} is the exception.
  */
 abstract class Tile {
   /** The size of each of a tile's two arrays. */

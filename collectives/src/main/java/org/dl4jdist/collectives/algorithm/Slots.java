@@ -4,8 +4,8 @@ import java.util.List;
 import org.dl4jdist.collectives.settings.Settings;
 import org.dl4jdist.collectives.settings.Variable;
 
-/** The slots of connections between host memories, for the cost model and the engine alike. */
-public final class HostSlots {
+/** The slots of a connection, for the cost models and the executors alike. */
+public final class Slots {
   /** How many slots a connection has. */
   public static final int COUNT = 8;
 
@@ -25,11 +25,23 @@ public final class HostSlots {
    */
   private static final int NETWORK_BYTES = 254 << 10;
 
-  private HostSlots() {}
+  /** An eighth of NCCL's usual buffer. */
+  private static final int GPU_BYTES = 512 << 10;
+
+  private Slots() {}
 
   /** Returns the size of a slot for a communicator whose ranks are in the given places. */
-  public static int bytes(List<Place> places, Settings settings) {
-    return settings.get(Variable.BUFFSIZE).map(all -> all / COUNT).orElse(usualBytes(places));
+  public static int hostBytes(List<Place> places, Settings settings) {
+    return bytesOr(usualBytes(places), settings);
+  }
+
+  /** Returns the size of a slot between GPUs, in the Simple protocol. */
+  public static int gpuBytes(Settings settings) {
+    return bytesOr(GPU_BYTES, settings);
+  }
+
+  private static int bytesOr(int usual, Settings settings) {
+    return settings.get(Variable.BUFFSIZE).map(all -> all / COUNT).orElse(usual);
   }
 
   private static int usualBytes(List<Place> places) {
