@@ -130,7 +130,7 @@ def link() -> Iterator[Row]:
     wire = Side([], constant=size * 8 / probes.LINK_BITS_PER_SECOND * 1e6)
     yield Row(f"all_reduce on 1 Gbit, {_size(size)}", _at(size, ours), "the link", wire, at_least=0.93)
     overlapped, serial = (
-        Side([probes.on_link(probes.training("mlp", strategy, 576, ranks=1))], "sample")
+        Side([probes.on_link(probes.training("mlp", strategy, 672, ranks=1))], "sample")
         for strategy in ("", "overlap=false")
     )
     yield Row("MLP on 1 Gbit", overlapped, "no overlap", serial, "samples/s", at_most=0.8)
