@@ -81,13 +81,19 @@ record Reshuffle(Pattern in, Pattern out, int imageLength) {
   INDArray apply(INDArray source, long... shape) {
     INDArray rows = ArrayLayout.isRowMajor(source) ? source : source.dup('c');
     INDArray target = Nd4j.createUninitialized(source.dataType(), shape, 'c');
+    long examples = target.length() / out.length();
+    if (rows.length() != examples * in.length()) {
+      throw new IllegalArgumentException(
+          "An array of shape %s is not %d examples of %d elements"
+              .formatted(Arrays.toString(source.shape()), examples, in.length()));
+    }
     Image image = Image.of(source.dataType(), imageLength, Math.max(in.chunk(), out.chunk()));
     long width = source.dataType().width();
     long from = ArrayLayout.hostBuffer(rows).address();
     long to = ArrayLayout.hostBuffer(target).address();
     boolean loadsWhole = in.isWhole(imageLength);
     boolean storesWhole = out.isWhole(imageLength);
-    for (long example = 0; example < rows.length() / in.length(); example++) {
+    for (long example = 0; example < examples; example++) {
       long input = from + example * in.length() * width;
       long output = to + example * out.length() * width;
       if (loadsWhole) {
