@@ -16,7 +16,7 @@ from statistics import median
 from probes import LINK_BITS_PER_SECOND, Probe
 
 # While Java's compiler works, it takes a core from one of the ranks.
-WARM_UP_SECONDS = 6
+WARM_UP_SECONDS = 15
 TURN_SECONDS = 3
 LIMIT_SECONDS = 180
 
