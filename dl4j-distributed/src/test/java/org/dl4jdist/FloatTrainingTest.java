@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.deeplearning4j.datasets.iterator.utilty.ListDataSetIterator;
 import org.deeplearning4j.nn.conf.ConvolutionMode;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
@@ -39,6 +40,8 @@ import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.activations.IActivation;
 import org.nd4j.linalg.activations.impl.ActivationReLU;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.AsyncDataSetIterator;
+import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.MultiDataSet;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.indexing.INDArrayIndex;
@@ -198,6 +201,52 @@ class FloatTrainingTest {
                     .withMessageContaining("closed");
                 model.fit(MLP.batch(0, FLOAT));
                 assertThat(model.iteration()).isOne();
+              }
+            });
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void anArrayIsTakenInsideItsWorkspaceAndRefusedAfterIt(int size) {
+    ranks(size)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(MLP.build(FLOAT), world)) {
+                MultiDataSet batch = MLP.batch(0, FLOAT);
+                try (var scope = Nd4j.getWorkspaceManager().getAndActivateWorkspace("user")) {
+                  batch.setFeatures(0, batch.getFeatures(0).dup());
+                  assertThat(batch.getFeatures(0).data().getParentWorkspace()).isSameAs(scope);
+                  model.fit(batch);
+                }
+                assertThatIllegalArgumentException()
+                    .isThrownBy(() -> model.fit(batch))
+                    .withMessageContaining("detach()");
+                assertThat(model.iteration()).isOne();
+              }
+            });
+  }
+
+  @Test
+  void aPrefetchingIteratorsArraysAreTakenOutsideTheirScope() {
+    ranks(2)
+        .run(
+            world -> {
+              try (var model = DistributedModel.wrap(MLP.build(FLOAT), world)) {
+                MultiDataSet batch = MLP.batch(0, FLOAT);
+                List<DataSet> examples =
+                    new DataSet(batch.getFeatures(0), batch.getLabels(0)).asList();
+                var prefetched =
+                    new AsyncDataSetIterator(
+                        new ListDataSetIterator<>(examples, examples.size()), 2, true);
+                try {
+                  assertThat(prefetched.hasNext()).isTrue();
+                  assertThat(prefetched.next().getFeatures().isAttached()).isTrue();
+                  prefetched.reset();
+                  model.fit(prefetched, 3);
+                } finally {
+                  prefetched.shutdown();
+                }
+                assertThat(model.iteration()).isEqualTo(3);
               }
             });
   }

@@ -41,6 +41,7 @@ class LayeringTest {
     "collectives.rendezvous, collectives.engine",
     "group, collectives.engine",
     "group, parallel",
+    "math, parallel",
     "parallel, collectives.engine",
     "parallel, collectives.transport",
     "parallel.optimizer, parallel.step",

@@ -4,7 +4,10 @@ import org.dl4jdist.collectives.Buffer;
 import org.dl4jdist.collectives.Device;
 import org.dl4jdist.collectives.ElementType;
 import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.executioner.OpExecutioner;
+import org.nd4j.linalg.factory.Nd4j;
 
 /**
  * Internal: how an ND4J array lies in memory. It is public for the library's other packages, and
@@ -54,9 +57,35 @@ public final class ArrayLayout {
   /** Returns the host memory of an array whose elements are consecutive, in whatever order. */
   public static Buffer hostBuffer(INDArray array) {
     ElementType type = elementType(array.dataType());
-    long count = array.length();
+    return Buffer.at(hostAddress(array), array.length(), type, Device.HOST, array);
+  }
+
+  /** Returns where the array's first element lies on the host, or 0 if it has none. */
+  public static long hostAddress(INDArray array) {
     // Unlike address(), addressPointer() includes a view's offset.
-    long address = count == 0 ? 0 : array.data().addressPointer().address();
-    return Buffer.at(address, count, type, Device.HOST, array);
+    return array.length() == 0 ? 0 : array.data().addressPointer().address();
+  }
+
+  /** Returns whether ND4J keeps its arrays in the host's memory, not on a GPU. */
+  public static boolean onHost() {
+    return Nd4j.getExecutioner().type() == OpExecutioner.ExecutionerType.NATIVE_CPU;
+  }
+
+  /**
+   * Returns whether the array has lost its memory, by being closed or with its workspace's scope.
+   * ND4J's operations check this; code that works on addresses must ask.
+   */
+  public static boolean isReleased(INDArray array) {
+    if (array.wasClosed()) {
+      return true;
+    }
+    if (array.isEmpty() || !array.isAttached()) {
+      return false;
+    }
+    // A prefetching iterator's workspace is circular, and its arrays are meant to outlive a scope.
+    MemoryWorkspace workspace = array.data().getParentWorkspace();
+    return workspace.getWorkspaceType() != MemoryWorkspace.Type.CIRCULAR
+        && (!workspace.isScopeActive()
+            || workspace.getGenerationId() != array.data().getGenerationId());
   }
 }

@@ -5,7 +5,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.util.Objects;
 import org.bytedeco.javacpp.FloatPointer;
-import org.dl4jdist.parallel.shard.Vectors;
+import org.dl4jdist.group.ArrayLayout;
 import org.jspecify.annotations.Nullable;
 
 /** The FLOAT matrix product of the BLAS library that ND4J's CPU backend has loaded. */
@@ -17,7 +17,7 @@ final class Blas {
   private static final int AS_STORED = 111;
   private static final int TRANSPOSED = 112;
 
-  private static final @Nullable MethodHandle SGEMM = Vectors.onHost() ? find() : null;
+  private static final @Nullable MethodHandle SGEMM = ArrayLayout.onHost() ? find() : null;
 
   /**
    * A matrix as BLAS takes it.

@@ -4,6 +4,7 @@ import java.lang.ref.Reference;
 import java.util.Arrays;
 import java.util.Objects;
 import org.dl4jdist.collectives.memory.Memory;
+import org.dl4jdist.group.ArrayLayout;
 import org.dl4jdist.math.Blas.Operand;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.blas.params.MMulTranspose;
@@ -56,7 +57,7 @@ public final class Matrix {
       long pitch = shape[axis] == 1 ? line : strides[axis];
       boolean adjacent = line == 1 || strides[1 - axis] == 1;
       if (adjacent && line <= pitch && Math.max(pitch, shape[axis]) <= Integer.MAX_VALUE) {
-        long address = Sweep.address(array);
+        long address = ArrayLayout.hostAddress(array);
         return new Operand(address, (int) shape[0], (int) shape[1], axis == 0, (int) pitch);
       }
     }

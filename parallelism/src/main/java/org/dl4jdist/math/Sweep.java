@@ -5,7 +5,6 @@ import java.util.Arrays;
 import java.util.List;
 import org.dl4jdist.collectives.memory.Memory;
 import org.dl4jdist.group.ArrayLayout;
-import org.dl4jdist.parallel.shard.Vectors;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
@@ -33,12 +32,7 @@ final class Sweep {
   private Sweep() {}
 
   static boolean isHostFloat(INDArray array) {
-    return array.dataType() == DataType.FLOAT && Vectors.onHost() && !array.isEmpty();
-  }
-
-  /** Unlike {@code address()}, {@code addressPointer()} includes a view's offset. */
-  static long address(INDArray array) {
-    return array.data().addressPointer().address();
+    return array.dataType() == DataType.FLOAT && ArrayLayout.onHost() && !array.isEmpty();
   }
 
   /** Returns whether a sweep meets the same element of each array at the same place. */
@@ -86,7 +80,7 @@ final class Sweep {
     boolean direct = isHostFloat(vector) && ArrayLayout.isRowMajor(vector);
     INDArray row = direct ? vector : vector.castTo(DataType.FLOAT).dup('c');
     float[] tile = tile(width);
-    Memory.read(address(row), tile, width);
+    Memory.read(ArrayLayout.hostAddress(row), tile, width);
     Reference.reachabilityFence(row);
     for (int at = width; at < tile.length; at += width) {
       System.arraycopy(tile, 0, tile, at, width);
@@ -127,7 +121,7 @@ final class Sweep {
   private static long[] addresses(List<INDArray> arrays) {
     long[] addresses = new long[arrays.size()];
     for (int i = 0; i < addresses.length; i++) {
-      addresses[i] = address(arrays.get(i));
+      addresses[i] = ArrayLayout.hostAddress(arrays.get(i));
     }
     return addresses;
   }

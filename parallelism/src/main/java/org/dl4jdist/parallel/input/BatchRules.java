@@ -6,6 +6,7 @@ import java.util.Objects;
 import org.deeplearning4j.nn.conf.layers.Layer;
 import org.deeplearning4j.nn.conf.layers.samediff.SameDiffOutputLayer;
 import org.deeplearning4j.nn.conf.ocnn.OCNNOutputLayer;
+import org.dl4jdist.group.ArrayLayout;
 import org.dl4jdist.parallel.network.Batch;
 import org.dl4jdist.parallel.network.UnitGraph;
 import org.jspecify.annotations.Nullable;
@@ -39,8 +40,10 @@ public record BatchRules(UnitGraph graph, boolean divided, boolean truncated) {
       checkLabels(batch);
     }
     for (INDArray array : batch.arrays()) {
-      if (array.wasClosed()) {
-        throw new IllegalArgumentException("The batch has an array that has been closed");
+      if (ArrayLayout.isReleased(array)) {
+        throw new IllegalArgumentException(
+            "The batch has an array that has been closed, or whose workspace has. To keep an array"
+                + " beyond its workspace, call detach().");
       }
       if (array.isEmpty()
           || (divided && (array.rank() == 0 || array.size(0) != batch.examples()))) {

@@ -46,7 +46,7 @@ public final class Fingerprint {
 
   private static long of(INDArray array, long seed, long mostBlocks) {
     long hash = Pass.mix(seed, Arrays.hashCode(array.shape()));
-    if (array.isEmpty() || array.wasClosed()) {
+    if (array.isEmpty() || ArrayLayout.isReleased(array)) {
       return hash;
     }
     boolean inOrder = ArrayLayout.isRowMajor(array);

@@ -8,6 +8,7 @@ import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.conf.ConvolutionMode;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
 import org.deeplearning4j.util.ConvolutionUtils;
+import org.dl4jdist.group.ArrayLayout;
 import org.dl4jdist.math.Activations;
 import org.dl4jdist.math.Matrix;
 import org.dl4jdist.math.RowWise;
@@ -45,7 +46,7 @@ final class ConvolutionUnit extends Unit {
       long[] input, long[] output, long positions, Reshuffle toPatches, Reshuffle toImages) {}
 
   static boolean supports(LayerBlueprint blueprint) {
-    return Vectors.onHost()
+    return ArrayLayout.onHost()
         && (blueprint.type() == DataType.FLOAT || blueprint.type() == DataType.DOUBLE)
         && blueprint.layer().getClass() == ConvolutionLayer.class
         && blueprint.output() < 0

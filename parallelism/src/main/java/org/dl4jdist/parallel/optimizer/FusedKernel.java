@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.IntConsumer;
+import org.dl4jdist.group.ArrayLayout;
 import org.dl4jdist.parallel.shard.Vectors;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -50,7 +51,7 @@ final class FusedKernel implements Kernel {
 
   static boolean supports(Part part) {
     DataType type = part.gradient().dataType();
-    return Vectors.onHost()
+    return ArrayLayout.onHost()
         && (type == DataType.FLOAT || type == DataType.DOUBLE)
         && KNOWN.contains(part.rule().updater().getClass())
         && part.rule().regularization().stream().allMatch(term -> KNOWN.contains(term.getClass()));

@@ -4,11 +4,11 @@ import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.bytedeco.javacpp.BytePointer;
+import org.dl4jdist.group.ArrayLayout;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.concurrency.AffinityManager.Location;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.api.ops.executioner.OpExecutioner;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.indexing.NDArrayIndex;
 
@@ -36,11 +36,6 @@ public final class Vectors {
     return flat.get(NDArrayIndex.interval(from, to));
   }
 
-  /** Whether ND4J keeps its arrays in the host's memory, not on a GPU. */
-  public static boolean onHost() {
-    return Nd4j.getExecutioner().type() == OpExecutioner.ExecutionerType.NATIVE_CPU;
-  }
-
   /**
    * The host bytes of {@code count} elements of a vector, with no copy. Keep the vector reachable
    * while they are in use. For an array that may be on a GPU, call {@link #toHost} first, and
@@ -65,7 +60,7 @@ public final class Vectors {
 
   /** Makes the host's copy of the vector current. */
   public static void toHost(INDArray vector) {
-    if (!onHost() && !vector.isEmpty()) {
+    if (!ArrayLayout.onHost() && !vector.isEmpty()) {
       Nd4j.getExecutioner().commit();
       Nd4j.getAffinityManager().ensureLocation(vector, Location.HOST);
     }
@@ -73,14 +68,14 @@ public final class Vectors {
 
   /** Tells ND4J that the host's copy of the vector is the newer one. */
   public static void changedOnHost(INDArray vector) {
-    if (!onHost() && !vector.isEmpty()) {
+    if (!ArrayLayout.onHost() && !vector.isEmpty()) {
       Nd4j.getAffinityManager().tagLocation(vector, Location.HOST);
     }
   }
 
   /** Copies {@code length} elements between two vectors of one type. */
   public static void copy(INDArray source, long from, INDArray target, long to, long length) {
-    if (!onHost()) {
+    if (!ArrayLayout.onHost()) {
       range(target, to, to + length).assign(range(source, from, from + length));
       return;
     }
