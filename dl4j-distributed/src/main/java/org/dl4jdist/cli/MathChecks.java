@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import org.dl4jdist.launch.BlasKernels;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** What the doctor checks of ND4J: that a backend loads, and that its BLAS suits the processor. */
@@ -46,9 +47,13 @@ final class MathChecks {
     if (AVX512_KERNELS.contains(name)) {
       return Finding.ok("BLAS", text);
     }
-    if (processorFlags.containsAll(List.of("avx512f", "avx512vl", "avx512bw", "avx512dq"))) {
+    Optional<String> better = BlasKernels.forFlags(processorFlags);
+    if (better.isPresent()) {
       return Finding.warn(
-          "BLAS", text + " on a processor with AVX-512", "export OPENBLAS_CORETYPE=SkylakeX");
+          "BLAS",
+          text + " on a processor with AVX-512",
+          "`dl4j-dist run` sees to this. For other launchers, set on this node: OPENBLAS_CORETYPE="
+              + better.get());
     }
     return processorFlags.containsAll(List.of("avx2", "fma")) && !AVX2_KERNELS.contains(name)
         ? Finding.warn(

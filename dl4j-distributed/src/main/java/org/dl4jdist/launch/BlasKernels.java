@@ -13,7 +13,7 @@ import java.util.stream.Stream;
  * Picks OpenBLAS's kernels by what the processor can do. The OpenBLAS in ND4J goes by a table of
  * models from 2021, and so leaves AVX-512 unused on later ones, such as AMD's from Zen 4 on.
  */
-final class BlasKernels {
+public final class BlasKernels {
   static final String VARIABLE = "OPENBLAS_CORETYPE";
 
   private static final List<String> AVX_512 =
@@ -21,14 +21,18 @@ final class BlasKernels {
 
   private BlasKernels() {}
 
+  /** Returns the kernels for a processor with these flags, as in {@code /proc/cpuinfo}. */
+  public static Optional<String> forFlags(List<String> flags) {
+    return flags.containsAll(AVX_512) ? Optional.of("SkylakeX") : Optional.empty();
+  }
+
   /** Returns a value for {@link #VARIABLE}, or nothing where OpenBLAS is left to choose. */
   static Optional<String> forProcessor(Path cpuinfo) {
     try (Stream<String> lines = Files.lines(cpuinfo, StandardCharsets.ISO_8859_1)) {
       return lines
           .filter(line -> line.startsWith("flags"))
           .findFirst()
-          .filter(flags -> List.of(flags.split("\\s+")).containsAll(AVX_512))
-          .map(flags -> "SkylakeX");
+          .flatMap(flags -> forFlags(List.of(flags.split("\\s+"))));
     } catch (IOException | UncheckedIOException unknown) {
       return Optional.empty();
     }

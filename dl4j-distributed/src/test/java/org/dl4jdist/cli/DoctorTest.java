@@ -59,7 +59,8 @@ class DoctorTest {
 
   @Test
   void aBlasKernelOlderThanTheProcessorGetsItsVariable() {
-    List<String> avx512 = List.of("avx2", "fma", "avx512f", "avx512vl", "avx512bw", "avx512dq");
+    List<String> avx512 =
+        List.of("avx2", "fma", "avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq");
     assertThat(MathChecks.blas("Prescott", avx512).remedy()).endsWith("OPENBLAS_CORETYPE=SkylakeX");
     assertThat(MathChecks.blas("Prescott", List.of("avx2", "fma")).remedy()).endsWith("=Haswell");
     assertThat(MathChecks.blas("Zen", List.of("avx2", "fma")).verdict()).isEqualTo(Verdict.OK);
