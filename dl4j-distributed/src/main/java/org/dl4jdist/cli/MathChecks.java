@@ -34,8 +34,7 @@ final class MathChecks {
               cause.toString(),
               "Put nd4j-native or nd4j-cuda for this platform on the class path."));
     }
-    List<String> flags =
-        line("/proc/cpuinfo", "^flags.*").map(it -> List.of(it.split("\\s+"))).orElse(List.of());
+    List<String> flags = BlasKernels.flags(Path.of("/proc/cpuinfo"));
     openBlasKernel().ifPresent(kernel -> findings.add(blas(kernel, flags)));
     return findings;
   }
@@ -64,22 +63,14 @@ final class MathChecks {
   /** Asks the very library that ND4J has loaded. */
   private static Optional<String> openBlasKernel() {
     try {
-      return line("/proc/self/maps", ".*/libopenblas[^/]*")
+      return Files.readAllLines(Path.of("/proc/self/maps")).stream()
+          .filter(mapping -> mapping.matches(".*/libopenblas[^/]*"))
+          .findFirst()
           .map(mapping -> NativeLibrary.getInstance(mapping.substring(mapping.indexOf('/'))))
           .map(
               library ->
                   library.getFunction("openblas_get_corename").invokeString(new Object[0], false));
-    } catch (UnsatisfiedLinkError e) {
-      return Optional.empty();
-    }
-  }
-
-  private static Optional<String> line(String file, String pattern) {
-    try {
-      return Files.readAllLines(Path.of(file)).stream()
-          .filter(it -> it.matches(pattern))
-          .findFirst();
-    } catch (IOException e) {
+    } catch (IOException | UnsatisfiedLinkError e) {
       return Optional.empty();
     }
   }

@@ -28,13 +28,19 @@ public final class BlasKernels {
 
   /** Returns a value for {@link #VARIABLE}, or nothing where OpenBLAS is left to choose. */
   static Optional<String> forProcessor(Path cpuinfo) {
+    return forFlags(flags(cpuinfo));
+  }
+
+  /** Returns the first processor's flags, or none if the file has none or cannot be read. */
+  public static List<String> flags(Path cpuinfo) {
     try (Stream<String> lines = Files.lines(cpuinfo, StandardCharsets.ISO_8859_1)) {
       return lines
           .filter(line -> line.startsWith("flags"))
           .findFirst()
-          .flatMap(flags -> forFlags(List.of(flags.split("\\s+"))));
+          .map(line -> List.of(line.split("\\s+")))
+          .orElse(List.of());
     } catch (IOException | UncheckedIOException unknown) {
-      return Optional.empty();
+      return List.of();
     }
   }
 }

@@ -89,8 +89,8 @@ record Reshuffle(Pattern in, Pattern out, int imageLength) {
     }
     Image image = Image.of(source.dataType(), imageLength, Math.max(in.chunk(), out.chunk()));
     long width = source.dataType().width();
-    long from = ArrayLayout.hostBuffer(rows).address();
-    long to = ArrayLayout.hostBuffer(target).address();
+    long from = ArrayLayout.hostAddress(rows);
+    long to = ArrayLayout.hostAddress(target);
     boolean loadsWhole = in.isWhole(imageLength);
     boolean storesWhole = out.isWhole(imageLength);
     for (long example = 0; example < examples; example++) {
